@@ -1,0 +1,1 @@
+"""archsim: cycles and joules for the computer inside a robot."""

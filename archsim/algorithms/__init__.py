@@ -1,0 +1,1 @@
+"""The instrumented robot software."""

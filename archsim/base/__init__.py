@@ -1,0 +1,1 @@
+"""What every other package needs: errors, units, time, files and the jit decorator."""

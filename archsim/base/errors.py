@@ -1,0 +1,33 @@
+"""The one error that bad input raises."""
+
+import difflib
+from collections.abc import Iterable
+from os import PathLike
+
+
+class InputError(ValueError):
+    """Says where the fault is, what it is and how to mend it: `file:line: key: cause; remedy`."""
+
+    def __init__(
+        self,
+        cause: str,
+        remedy: str = "",
+        file: str | PathLike[str] | None = None,
+        line: int | None = None,
+        key: str | None = None,
+    ) -> None:
+        super().__init__(cause, remedy, file, line, key)
+        self.cause, self.remedy, self.file, self.line, self.key = cause, remedy, file, line, key
+
+    def __str__(self) -> str:
+        place = f"{self.file}:{self.line}" if self.file and self.line else self.file
+        message = ": ".join(str(part) for part in (place, self.key, self.cause) if part)
+        return f"{message}; {self.remedy}" if self.remedy else message
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """The remedy for an unknown name: the nearest known one, or else all of them."""
+    by_folded = {name.casefold(): name for name in known}
+    if nearest := difflib.get_close_matches(word.casefold(), by_folded, n=1):
+        return f'did you mean "{by_folded[nearest[0]]}"?'
+    return f"choose from {', '.join(by_folded.values())}" if by_folded else "remove it"

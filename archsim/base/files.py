@@ -1,0 +1,93 @@
+"""Reading and writing files, with the system's refusals turned into clear errors."""
+
+import functools
+import gzip
+import hashlib
+import os
+import uuid
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import BinaryIO
+
+import platformdirs
+
+from archsim.base.errors import InputError
+
+AnyPath = str | PathLike[str]
+
+PACKAGE = Path(__file__).parents[1]
+MAX_TEXT_CHARS = 2**22
+MAX_LINE_CHARS = 2**16
+
+
+def data_folder(name: str) -> Path:
+    """`hwconfigs` or `workloads`: inside the package in a wheel, beside it in a checkout."""
+    return PACKAGE / name if (PACKAGE / name).is_dir() else PACKAGE.parent / name
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("ARCHSIM_CACHE") or platformdirs.user_cache_dir("archsim"))
+
+
+@functools.cache
+def source_hash(containing: bytes = b"") -> str:
+    """Names the package's code as it is now, or only its files that hold the given text."""
+    sources = (path.read_bytes() for path in sorted(PACKAGE.rglob("*")) if path.suffix in (".py", ".csv"))
+    return hashlib.sha256(b"".join(text for text in sources if containing in text)).hexdigest()[:16]
+
+
+def unreadable(path: AnyPath, error: OSError) -> InputError:
+    return InputError(f"cannot be read ({error.strerror or error})", "check the path and the file", path)
+
+
+def read_lines(path: AnyPath) -> Iterator[tuple[int, str]]:
+    """Numbered lines of UTF-8 text, one at a time. A name that ends in .gz is unpacked."""
+    opener = gzip.open if str(path).lower().endswith(".gz") else open
+    try:
+        with opener(path, "rt", encoding="utf-8-sig") as file:
+            for number, line in enumerate(iter(functools.partial(file.readline, MAX_LINE_CHARS), ""), 1):
+                if len(line) == MAX_LINE_CHARS:
+                    raise InputError(
+                        "the line is over 64 KiB long", "check that this is the file", path, number
+                    )
+                yield number, line
+    except UnicodeDecodeError:
+        raise InputError("is not UTF-8 text", "save it as UTF-8", path) from None
+    except (EOFError, zlib.error):
+        raise InputError("is truncated or damaged", "copy or compress it again", path) from None
+    except OSError as error:
+        raise unreadable(path, error) from None
+
+
+def read_text(path: AnyPath) -> str:
+    """The whole of a small file, such as a config."""
+    lines, size = [], 0
+    for _, line in read_lines(path):
+        lines.append(line)
+        size += len(line)
+        if size > MAX_TEXT_CHARS:
+            raise InputError("is over 4 MiB, the limit for this kind of file", "check the path", path)
+    return "".join(lines)
+
+
+@contextmanager
+def write_atomically(path: AnyPath) -> Iterator[BinaryIO]:
+    """The file appears whole when the block ends, or not at all."""
+    target = Path(path).resolve()
+    partial = target.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with partial.open("wb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(target)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        remedy = "choose another path, or make room there"
+        raise InputError(f"cannot be written ({error.strerror or error})", remedy, path) from None

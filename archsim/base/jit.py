@@ -1,0 +1,60 @@
+"""The one decorator that compiles a kernel.
+
+numba's own cache notices a change only in a kernel's own file, so it keeps stale code when a callee
+elsewhere changes. Here the cache folder is named by a hash of every file that imports this module.
+Keep a kernel's constants in such a file.
+"""
+
+import functools
+import logging
+import tempfile
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+from archsim.base.files import cache_folder, source_hash
+
+Kernel = TypeVar("Kernel", bound=Callable[..., Any])
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    """Explains the pause, once, when a kernel is not in the cache."""
+
+    announced = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.announced and started.data["dispatcher"].py_func.__module__.startswith("archsim."):
+            self.announced = True
+            later = "later runs reuse them" if _kernel_folder() else "set ARCHSIM_CACHE to keep them"
+            logging.getLogger("archsim").info("compiling kernels, which takes some seconds; %s", later)
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())
+
+
+@functools.cache
+def _kernel_folder() -> str | None:
+    folder = cache_folder() / "kernels" / source_hash(containing=b"archsim.base.jit")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        return None
+    return str(folder)
+
+
+def jit(function: Kernel) -> Kernel:
+    kernel = numba.njit(function)
+    if (folder := _kernel_folder()) and not numba.config.DISABLE_JIT:
+        # numba reads the folder when caching is enabled; putting it back leaves users' kernels alone.
+        theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder
+        try:
+            kernel.enable_caching()
+        finally:
+            numba.config.CACHE_DIR = theirs
+    return cast(Kernel, kernel)

@@ -1,0 +1,106 @@
+"""Settings: values that remember where they were written and where they came from.
+
+A config is a flat map from dotted path to Setting, so that `extends` and `--set` are dictionary
+updates and every error can name its file and line.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, TypeVar, get_args
+
+from pydantic import BaseModel, ValidationError
+
+from archsim.base.errors import InputError, suggest
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+@dataclass(frozen=True, slots=True)
+class Setting:
+    value: Any
+    source: str = ""
+    file: str | None = None
+    line: int | None = None
+
+    def error(self, key: str, cause: str, remedy: str) -> InputError:
+        return InputError(cause, remedy, self.file, self.line, key)
+
+
+Settings = dict[str, Setting]
+
+
+def within(settings: Mapping[str, Setting], prefix: str) -> Settings:
+    """The settings below a path, keyed relative to it."""
+    start = f"{prefix}."
+    return {path.removeprefix(start): setting for path, setting in settings.items() if path.startswith(start)}
+
+
+def overlay(base: Mapping[str, Setting], changes: Mapping[str, Setting]) -> Settings:
+    """`changes` on top of `base`. A value replaces a whole section of the same name, and the reverse."""
+    sections = {section for path in changes for section in _sections(path)}
+    kept = {
+        path: setting
+        for path, setting in base.items()
+        if path not in sections and not any(section in changes for section in _sections(path))
+    }
+    return kept | dict(changes)
+
+
+def _sections(path: str) -> list[str]:
+    return [path[:index] for index, letter in enumerate(path) if letter == "."]
+
+
+def validate(model: type[Model], settings: Mapping[str, Setting], section: str = "") -> Model:
+    """Build a config, or raise for its first fault. `section` is what messages put before each key."""
+    nested: dict[str, Any] = {}
+    for path, setting in settings.items():
+        *parents, leaf = path.split(".")
+        level = nested
+        for parent in parents:
+            level = level.setdefault(parent, {})
+            if not isinstance(level, dict):
+                raise setting.error(path, f"{parent} is given both a value and keys", "keep one of the two")
+        level[leaf] = setting.value
+    try:
+        return model.model_validate(nested)
+    except ValidationError as error:
+        # A misspelt key also leaves the right one missing; the misspelling is the cause.
+        fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+        raise _explain(model, fault, settings, section) from None
+
+
+def _explain(model: type[BaseModel], fault: Any, settings: Mapping[str, Setting], section: str) -> InputError:
+    keys = [str(key) for key in fault["loc"]]
+    raised = fault.get("ctx", {}).get("error")
+    if isinstance(raised, InputError):
+        cause, remedy = raised.cause, raised.remedy
+        keys += [raised.key] if raised.key else []
+    elif fault["type"] == "extra_forbidden":
+        cause, remedy = "unknown key", suggest(keys[-1], _fields(model, keys[:-1]))
+    elif fault["type"] == "missing":
+        cause, remedy = "is missing", "add it"
+    elif fault["type"] == "model_type":
+        cause, remedy = "is a section, not a value", f"set its keys: {', '.join(_fields(model, keys))}"
+    else:
+        written = settings.get(".".join(keys), Setting(fault["input"])).value
+        cause = "has no value" if written is None else f'"{written}" is not allowed'
+        remedy = fault["msg"].replace("Input", "it", 1)
+    where = _nearest(settings, keys)
+    return where.error(".".join(filter(None, [section, *keys])), cause, remedy)
+
+
+def _fields(model: type[BaseModel], keys: list[str]) -> list[str]:
+    for key in keys:
+        annotation = model.model_fields[key].annotation
+        options = (annotation, *get_args(annotation))
+        model = next(kind for kind in options if isinstance(kind, type) and issubclass(kind, BaseModel))
+    return list(model.model_fields)
+
+
+def _nearest(settings: Mapping[str, Setting], keys: list[str]) -> Setting:
+    """The setting at a path, or else the last one written in the closest section around it."""
+    for depth in range(len(keys), 0, -1):
+        path = ".".join(keys[:depth])
+        if found := ([settings[path]] if path in settings else list(within(settings, path).values())):
+            return found[-1]
+    return next(reversed(list(settings.values())), Setting(None))

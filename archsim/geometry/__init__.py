@@ -1,0 +1,1 @@
+"""Robots, worlds and exact collision tests."""

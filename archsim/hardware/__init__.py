@@ -1,0 +1,1 @@
+"""Units and the machines made of them."""

@@ -1,0 +1,1 @@
+"""DRAM and its controller."""

@@ -1,0 +1,171 @@
+"""The Unit protocol: all that the simulator knows about a piece of hardware.
+
+Every unit states its config, counters, prices and area. What else it states gives its role: a
+Processor runs operations, a Link carries bytes, and a Memory holds them. Costs are computed for whole
+columns of operations at once, with numpy alone.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import ClassVar, Protocol, runtime_checkable
+
+from pydantic import BaseModel, Field
+
+from archsim.base.arrays import Array, Ints
+from archsim.base.quantities import Number
+from archsim.base.time import Rate
+from archsim.hardware.work import Request, Work
+
+
+class Config(BaseModel, frozen=True, extra="forbid"):
+    """A section of a machine file."""
+
+
+class UnitConfig(Config, frozen=True):
+    power_scale: Number = Field(default=1, ge=0, description="Multiplies all of the unit's energy.")
+
+
+class ProcessorConfig(UnitConfig, frozen=True):
+    link: str | None = Field(default=None, description="The link between this unit and its memory.")
+    memory: str | None = Field(
+        default=None, description="Where its operands live; without one they are free."
+    )
+    driver_instructions: int = Field(
+        default=0, ge=0, le=10**9, description="What the core runs to start and finish one offload."
+    )
+
+
+@dataclass(frozen=True)
+class Price:
+    """One term of a unit's energy."""
+
+    name: str
+    joules: float
+    per: str | None
+    """The counter that `joules` multiplies. None means each second of the run: static power."""
+    figures: tuple[str, ...] = ()
+    """The keys of the unit's config that this price comes from."""
+    source: str = ""
+    """Where it comes from besides those keys. Start with "assumed" if that is a guess."""
+
+
+class Unit(Protocol):
+    """Built as `UnitType(config)`, and never changed afterwards."""
+
+    config_type: ClassVar[type[UnitConfig]]
+    counters: ClassVar[Mapping[str, str]]
+    """The name and meaning of everything that the unit counts."""
+
+    @property
+    def config(self) -> UnitConfig: ...
+
+    @property
+    def clock_hz(self) -> Rate | None: ...
+
+    def prices(self) -> Sequence[Price] | None:
+        """None if the unit's energy is not modelled."""
+
+    def area_mm2(self) -> float | None:
+        """None if the unit's area is not modelled."""
+
+
+@dataclass(frozen=True)
+class Cost:
+    """What some operations cost a processor.
+
+    Each value has a row for each operation, or is one number for all. For a network it also has a
+    column for each layer asked for, and may be a single row that holds for every call.
+    """
+
+    cycles: Ints | int
+    """Of the unit's clock, if its data were always there."""
+    bytes_in: Ints | int = 0
+    bytes_out: Ints | int = 0
+    stall_cycles: Ints | int = 0
+    """Further cycles lost inside the unit, such as to its SRAM's bandwidth."""
+    counters: Mapping[str, Ints | int] = field(default_factory=dict)
+    notes: Sequence[str] = ()
+    """What was assumed or left out; the result repeats these."""
+
+
+@runtime_checkable
+class Processor(Unit, Protocol):
+    stream_block_bytes: int
+    """Work starts when this much input has arrived, and this much output is left when it ends."""
+
+    @property
+    def config(self) -> ProcessorConfig: ...
+
+    @property
+    def clock_hz(self) -> Rate: ...
+
+    def takes(self, request: Request) -> bool:
+        """Whether the unit can run this. What it declines goes to the core."""
+
+    def cost(self, work: Work) -> Cost:
+        """Depends on `work` and the config alone, never on what ran before."""
+
+
+@dataclass(frozen=True)
+class Traffic:
+    """What moving some bytes costs a link or a memory, element by element."""
+
+    busy_ps: tuple[Ints, ...]
+    """For a link: towards the unit, then towards memory. For a memory: its one data bus."""
+    counters: Mapping[str, Ints]
+
+
+@runtime_checkable
+class Link(Unit, Protocol):
+    round_trip_ps: int
+    """From asking for data to its first bytes. A write or a doorbell takes half."""
+
+    def carry(self, read_bytes: Ints, write_bytes: Ints) -> Traffic:
+        """The unit behind the link reads and writes memory. Zero bytes cost nothing."""
+
+
+@dataclass(frozen=True)
+class Accesses:
+    """Requests for a memory's controller, in program order."""
+
+    addresses: Array
+    writes: Array
+    sizes: Array | None = None
+    """In bytes; an access becomes a request for each burst that it touches. None means one burst each."""
+    chained: Array | None = None
+    """Those that wait until the access before them is done."""
+    earliest_cycles: Ints | None = None
+    """On the memory's clock, from time zero."""
+    in_flight: int | None = None
+    """The most reads that the requester may have outstanding."""
+
+
+@dataclass(frozen=True)
+class Served:
+    duration_ps: int
+    bus_ps: int
+    """The part of the duration for which data was on the bus, averaged over channels."""
+    counters: Mapping[str, int]
+    notes: Sequence[str] = ()
+
+
+class Controller(Protocol):
+    """A memory's state during one run: queues, open rows and timing."""
+
+    def serve(self, accesses: Accesses, start_ps: int, drain: bool) -> Served:
+        """Starts at `start_ps`, or where the last call ended if that is later.
+
+        The duration runs from there until every request is done or, without `drain`, only until the
+        last one is accepted. Cutting a flow into several calls without `drain` changes nothing.
+        """
+
+
+@runtime_checkable
+class Memory(Unit, Protocol):
+    latency_ps: int
+    """From a read of a closed row to its data, when nothing else is going on."""
+
+    def bulk(self, read_bytes: Ints, write_bytes: Ints) -> Traffic:
+        """Sequential DMA, in closed form. Zero bytes cost nothing."""
+
+    def controller(self) -> Controller: ...

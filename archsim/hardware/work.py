@@ -1,0 +1,67 @@
+"""What a processor is asked: first whether it takes a kind of work, then what a column of it costs."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from archsim.base.arrays import Array, Floats, Ints
+from archsim.geometry.robot import Robot
+from archsim.trace.network import Layer, Network
+
+
+@dataclass(frozen=True)
+class Request:
+    """A kind of work. A unit that takes `collide` is also sent the worlds."""
+
+    operation: Literal["compute", "network", "collide", "kernel"]
+    name: str = ""
+    """Of the network or the kernel."""
+    layer: Layer | None = None
+
+
+@dataclass(frozen=True)
+class ComputeWork:
+    instructions: Mapping[str, Ints]
+    """By instruction class."""
+
+
+@dataclass(frozen=True)
+class NetworkWork:
+    """Calls of one network. The count arrays have a row for each call and a column for each of `layers`."""
+
+    network: Network
+    layers: tuple[int, ...]
+    """The indices of the layers that this unit runs; the others run elsewhere."""
+    nonzero_inputs: Ints
+    kept_outputs: Ints
+    zeros_known: bool
+    """False if a product's count is assumed or unknown."""
+
+
+@dataclass(frozen=True)
+class CollideWork:
+    """Batches of one robot's motions. Batch i holds motions `edges[i]` to `edges[i + 1]`."""
+
+    robot: Robot
+    modes: Array
+    obstacles: Ints
+    edges: Ints
+    poses: Ints
+    first_hits: Ints
+    """For each motion, its first colliding pose in the software, or -1."""
+
+
+@dataclass(frozen=True)
+class WorldWork:
+    obstacles: Ints
+
+
+@dataclass(frozen=True)
+class KernelWork:
+    name: str
+    attributes: Mapping[str, Floats]
+    bytes_in: Ints
+    bytes_out: Ints
+
+
+Work = ComputeWork | NetworkWork | CollideWork | WorldWork | KernelWork

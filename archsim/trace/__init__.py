@@ -1,0 +1,1 @@
+"""What work was asked for: operations, the Recorder and the trace file."""

@@ -1,0 +1,70 @@
+"""Checks what callers hand to the Recorder, and turns it into columns."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from archsim.base.arrays import Array, Ints
+from archsim.base.errors import InputError
+from archsim.base.time import MAX_PS, PS_PER_S
+from archsim.trace.operations import MAX_AMOUNT, NONE, Basis
+
+
+def amount(name: str, value: Any) -> int:
+    if not (0 <= value <= MAX_AMOUNT and value == int(value)):
+        raise InputError(f"{name} is {value}", "give a whole number from 0 to 2^50")
+    return int(value)
+
+
+def optional_ps(name: str, seconds: float | None) -> int:
+    if seconds is None:
+        return NONE
+    if not 0 <= seconds * PS_PER_S <= MAX_PS:
+        raise InputError(f"{name} is {seconds}", "give a time from 0 s to 26 days")
+    return round(seconds * PS_PER_S)
+
+
+def column(name: str, values: ArrayLike, rows: int, low: int, high: int) -> Array:
+    """`rows` whole numbers from `low` to `high`; one number stands for all."""
+    array = np.asarray(values)
+    if array.shape not in ((), (rows,)):
+        raise InputError(f"{name} has shape {array.shape}", f"give one value, or {rows}")
+    if array.size and (array.dtype.kind not in "iub" or int(array.min()) < low or int(array.max()) > high):
+        raise InputError(f"{name} holds a value that is not allowed", f"give integers from {low} to {high}")
+    return np.broadcast_to(array, rows)
+
+
+def address_column(addresses: ArrayLike) -> Array:
+    if isinstance(addresses, list) and all(isinstance(item, int) and 0 <= item < 2**64 for item in addresses):
+        # Left to itself numpy makes floats of a list that has values on both sides of 2^63.
+        addresses = np.array(addresses, np.uint64)
+    return column("addresses", addresses, np.size(addresses), 0, 2**64 - 1)
+
+
+def zero_counts(
+    name: str, counts: Sequence[int | None] | None, dense: list[int], assumed: bool
+) -> tuple[Ints, Array]:
+    """A count and its basis for each layer. An unknown count is stored as the dense one."""
+    counts = [None] * len(dense) if counts is None else counts
+    if len(counts) != len(dense):
+        raise InputError(f"{name} has {len(counts)} entries", f"give one for each of {len(dense)} layers")
+    known = Basis.ASSUMED if assumed else Basis.MEASURED
+    values = [
+        full if count is None else amount(name, count) for count, full in zip(counts, dense, strict=True)
+    ]
+    for index, (value, full) in enumerate(zip(values, dense, strict=True)):
+        if value > full:
+            raise InputError(f"{name}[{index}] is {value}", f"that layer has only {full} elements")
+    return np.array(values, np.int64), np.array(
+        [Basis.UNKNOWN if count is None else known for count in counts]
+    )
+
+
+def figure(value: float | None) -> int | float | None:
+    """A quality figure as JSON can hold it."""
+    if value is None or not math.isfinite(value):
+        return None
+    return int(value) if isinstance(value, int | np.integer) else float(value)

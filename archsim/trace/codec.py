@@ -1,0 +1,62 @@
+"""A chunk as bytes: one zstd frame that holds a JSON line of table lengths and then every column.
+
+Eight-byte integers are stored as zigzagged differences, and every column byte plane by byte plane, so
+that the slowly changing high bytes of addresses and counts compress to almost nothing.
+"""
+
+import json
+
+import numpy as np
+import zstandard
+
+from archsim.base.arrays import Array
+from archsim.trace.operations import SCHEMA, Chunk, length
+
+MAX_CHUNK_BYTES = 2**28
+
+
+def encode(chunk: Chunk) -> bytes:
+    header = json.dumps({name: length(chunk[name]) for name in SCHEMA}).encode() + b"\n"
+    planes = [_pack(chunk[name][column]) for name, columns in SCHEMA.items() for column in columns]
+    return zstandard.compress(b"".join([header, *planes]), level=6)
+
+
+def decode(data: bytes) -> Chunk:
+    """Raises ValueError, or one of zstandard's errors, for bytes that are not a chunk."""
+    if not 0 <= zstandard.frame_content_size(data) <= MAX_CHUNK_BYTES:
+        raise ValueError("a chunk unpacks to over 256 MiB")
+    raw = zstandard.decompress(data)
+    position = raw.index(b"\n") + 1
+    lengths = json.loads(raw[:position])
+    if not isinstance(lengths, dict) or lengths.keys() != SCHEMA.keys():
+        raise ValueError("a chunk has the wrong tables")
+    chunk: Chunk = {name: {} for name in SCHEMA}
+    for name, columns in SCHEMA.items():
+        rows = lengths[name]
+        if not isinstance(rows, int) or not 0 <= rows <= len(raw):
+            raise ValueError(f"table {name} has an impossible length")
+        for column, code in columns.items():
+            dtype = np.dtype(f"<{code}")
+            planes = np.frombuffer(raw, np.uint8, rows * dtype.itemsize, position)
+            chunk[name][column] = _unpack(planes.reshape(dtype.itemsize, rows), dtype)
+            position += planes.size
+    return chunk
+
+
+def _is_differenced(dtype: np.dtype) -> bool:
+    return dtype.kind in "iu" and dtype.itemsize == 8
+
+
+def _pack(column: Array) -> bytes:
+    if _is_differenced(column.dtype):
+        steps: Array = np.diff(column.view(np.int64), prepend=0)
+        column = (steps << 1) ^ (steps >> 63)
+    return np.ascontiguousarray(column).view(np.uint8).reshape(-1, column.itemsize).T.tobytes()
+
+
+def _unpack(planes: Array, dtype: np.dtype) -> Array:
+    column: Array = planes.T.copy().view(dtype).ravel()
+    if _is_differenced(dtype):
+        zigzag = column.view(np.uint64)
+        column = np.cumsum((zigzag >> 1) ^ -(zigzag & 1)).view(dtype)
+    return column

@@ -1,0 +1,66 @@
+"""Checks that a chunk agrees with itself and its manifest. Compiled kernels index by it unchecked."""
+
+import numpy as np
+
+from archsim.base.arrays import Array
+from archsim.base.time import MAX_PS
+from archsim.trace.manifest import Manifest
+from archsim.trace.operations import (
+    MAX_ACCESS_BYTES,
+    MAX_AMOUNT,
+    NONE,
+    SCHEMA,
+    Chunk,
+    Mode,
+    Op,
+    length,
+)
+
+
+def check_chunk(chunk: Chunk, manifest: Manifest) -> None:
+    """Raises ValueError for the first fault."""
+    ranges = {
+        ("ops", "kind"): (0, max(Op)),
+        ("ops", "phase"): (0, len(manifest.phases) - 1),
+        ("ops", "fallback_of"): (NONE, len(manifest.kernels) - 1),
+        ("job", "release_ps"): (NONE, MAX_PS),
+        ("job", "deadline_ps"): (NONE, MAX_PS),
+        ("accesses", "size"): (1, MAX_ACCESS_BYTES),
+        ("network", "network"): (0, len(manifest.networks) - 1),
+        ("collide", "mode"): (0, max(Mode)),
+        ("collide", "robot"): (0, len(manifest.robots) - 1),
+        ("collide", "motions"): (1, MAX_AMOUNT),
+        ("motions", "first_hit"): (NONE, MAX_AMOUNT),
+        ("kernel", "kernel"): (0, len(manifest.kernels) - 1),
+    }
+    for name, columns in SCHEMA.items():
+        for column, code in columns.items():
+            values = chunk[name][column]
+            if len(values) and (code == "i8" or (name, column) in ranges):
+                low, high = ranges.get((name, column), (0, MAX_AMOUNT))
+                if values.min() < low or values.max() > high:
+                    raise ValueError(f"{name}.{column} is out of range")
+    if np.any(chunk["motions"]["first_hit"] >= chunk["motions"]["poses"]):
+        raise ValueError("a motion's first hit is past its last pose")
+    for name, expected in _expected_lengths(chunk, manifest).items():
+        if length(chunk[name]) != expected:
+            raise ValueError(f"table {name} has the wrong length")
+
+
+def _expected_lengths(chunk: Chunk, manifest: Manifest) -> dict[str, float]:
+    def total(lengths: Array) -> float:
+        return float(lengths.sum(dtype=np.float64))
+
+    of_kind = np.bincount(chunk["ops"]["kind"], minlength=len(Op))
+    layers = np.array([len(network.layers) for network in manifest.networks], np.int64)
+    attributes = np.array([len(kernel.attributes) for kernel in manifest.kernels], np.int64)
+    return {op.name.lower(): float(of_kind[op]) for op in Op} | {
+        "accesses": total(chunk["compute"]["accesses"]),
+        "bursts": total(chunk["requests"]["bursts"]),
+        "layers": total(layers[chunk["network"]["network"]]),
+        "motions": total(chunk["collide"]["motions"]),
+        "coordinates": total(chunk["collide"]["coordinates"]),
+        "outcomes": total(chunk["collide"]["outcomes"]),
+        "shapes": total(chunk["world"]["shapes"]),
+        "attributes": total(attributes[chunk["kernel"]["kernel"]]),
+    }

@@ -1,0 +1,1 @@
+"""Readers that turn other simulators' inputs into traces."""

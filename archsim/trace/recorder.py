@@ -1,0 +1,395 @@
+"""The Recorder: how software says what work it does."""
+
+import importlib.metadata
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from archsim.base.arrays import Array, ceil_div
+from archsim.base.errors import InputError, suggest
+from archsim.base.instructions import INSTRUCTION_CLASSES, check_classes
+from archsim.geometry.robot import Robot
+from archsim.geometry.world import World
+from archsim.trace.arguments import address_column, amount, column, figure, optional_ps, zero_counts
+from archsim.trace.manifest import KernelType, Manifest, Stream
+from archsim.trace.network import Network
+from archsim.trace.operations import MAX_ACCESS_BYTES, MAX_AMOUNT, NONE, Mode, Op, Outcome
+from archsim.trace.trace import Trace
+from archsim.trace.writer import ChunkWriter
+
+# Longer runs are recorded as several operations. Fixed, so that the chunk size changes no result.
+ACCESSES_PER_OP = 2**16
+MAX_POSES = 2**30
+
+Until = Literal["first_hit", "first_free", "all"]
+Described = TypeVar("Described", Network, Robot, KernelType)
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A point in a stream, for which another stream can wait."""
+
+    number: int
+    stream: int
+
+
+@dataclass(frozen=True)
+class WorldRef:
+    """A recorded obstacle set, against which motions can be tested."""
+
+    number: int
+    obstacles: int
+    uploaded: Mark
+
+
+@dataclass
+class _Stream:
+    index: int
+    phase: str = "main"
+    kernel: int = NONE
+    jobs: int = 0
+    job: Literal["none", "implied", "stated"] = "none"
+    scores: dict[str, dict[int, float | None]] = field(default_factory=dict)
+    waited_for: set[Mark] = field(default_factory=set)
+
+
+class Recorder:
+    """Collects operations and gives back a Trace.
+
+    Work goes to stream "main" and phase "main" unless a `with` block says otherwise. Each run of work
+    outside a `job` block is a job of its own.
+    """
+
+    def __init__(
+        self,
+        name: str = "trace",
+        *,
+        job_name: str = "job",
+        parameters: Mapping[str, Any] | None = None,
+        chunk_values: int = 2**21,
+    ) -> None:
+        self._name, self._job_name, self._parameters = name, job_name, dict(parameters or {})
+        self._writer = ChunkWriter(chunk_values)
+        self._streams = {"main": _Stream(0)}
+        self._stream = self._streams["main"]
+        self._phases: dict[str, int] = {}
+        self._networks: dict[str, tuple[int, Network]] = {}
+        self._robots: dict[str, tuple[int, Robot]] = {}
+        self._kernels: dict[str, tuple[int, KernelType]] = {}
+        self._versions: dict[str | None, int] = {}
+        self._notes: dict[str, None] = {}
+        self._finished = False
+
+    @contextmanager
+    def stream(self, name: str) -> Iterator[None]:
+        """A stream runs in order; different streams overlap."""
+        self._refuse_in_kernel("a change of stream")
+        outer, self._stream = self._stream, self._streams.setdefault(name, _Stream(len(self._streams)))
+        try:
+            yield
+        finally:
+            self._stream = outer
+
+    @contextmanager
+    def job(self, *, release_s: float | None = None, deadline_s: float | None = None) -> Iterator[None]:
+        """One query or frame. It is released at `release_s`, or else when the stream's last job ends.
+
+        Its latency and `deadline_s` count from its release.
+        """
+        stream = self._stream
+        self._refuse_in_kernel("a job")
+        if stream.job == "stated":
+            raise InputError("jobs cannot nest", "use a phase for the inner one")
+        self._begin_job(optional_ps("release_s", release_s), optional_ps("deadline_s", deadline_s))
+        stream.job = "stated"
+        try:
+            yield
+        finally:
+            stream.job = "none"
+
+    @contextmanager
+    def phase(self, name: str) -> Iterator[None]:
+        """Labels work in results. Where phases nest, the innermost one owns the work."""
+        stream = self._stream
+        outer, stream.phase = stream.phase, name
+        try:
+            yield
+        finally:
+            stream.phase = outer
+
+    def compute(
+        self,
+        *,
+        addresses: ArrayLike = (),
+        sizes: ArrayLike = 8,
+        writes: ArrayLike = False,
+        chained: ArrayLike = False,
+        **instructions: int,
+    ) -> None:
+        """Work for the core: counts by instruction class, such as `fp=100, load=50`, and its accesses.
+
+        A chained access waits for the one before it, as in a pointer chase. Accesses add no
+        instructions: count their loads and stores too.
+        """
+        check_classes(instructions)
+        counts = [amount(name, instructions.get(name, 0)) for name in INSTRUCTION_CLASSES]
+        where = address_column(addresses)
+        if not len(where):
+            if any(counts):
+                self._add(Op.COMPUTE, (*counts, 0))
+            return
+        total = len(where)
+        columns = (
+            where,
+            column("sizes", sizes, total, 1, MAX_ACCESS_BYTES),
+            column("writes", writes, total, 0, 1),
+            column("chained", chained, total, 0, 1),
+        )
+        for start, stop in _pieces(total):
+            shares = [count * stop // total - count * start // total for count in counts]
+            self._add(Op.COMPUTE, (*shares, stop - start), accesses=tuple(c[start:stop] for c in columns))
+
+    def requests(
+        self,
+        addresses: ArrayLike,
+        writes: ArrayLike = False,
+        earliest_cycles: ArrayLike = 0,
+        more: bool = False,
+    ) -> None:
+        """Requests straight to DRAM, one burst each, as in a memory simulator's trace.
+
+        Each waits for its earliest cycle, on the memory's clock from the start of the run. `more` says
+        that the next call continues the same flow, so the controller does not empty its queues between.
+        """
+        where = address_column(addresses)
+        total = len(where)
+        earliest = column("earliest_cycles", earliest_cycles, total, 0, MAX_AMOUNT)
+        columns = (where, column("writes", writes, total, 0, 1), earliest)
+        for start, stop in _pieces(total):
+            row = (stop - start, more or stop < total)
+            self._add(Op.REQUESTS, row, bursts=tuple(c[start:stop] for c in columns))
+
+    def network(
+        self,
+        network: Network,
+        *,
+        nonzero_inputs: Sequence[int | None] | None = None,
+        kept_outputs: Sequence[int | None] | None = None,
+        assumed: bool = False,
+    ) -> None:
+        """One run of a network, with two counts for each layer; None is unknown, and costed as dense.
+
+        `nonzero_inputs` is of the layer's first input, and `kept_outputs` is what dropout leaves of its
+        output. `assumed` marks them as not measured.
+        """
+        layers = network.layers
+        first_inputs = [layer.inputs[0].elements if layer.inputs else 0 for layer in layers]
+        columns = (
+            *zero_counts("nonzero_inputs", nonzero_inputs, first_inputs, assumed),
+            *zero_counts("kept_outputs", kept_outputs, [layer.outputs for layer in layers], assumed),
+            np.array([self._versions.setdefault(layer.weights, 0) for layer in layers]),
+        )
+        self._add(Op.NETWORK, (_number(self._networks, network),), layers=columns)
+
+    def update_weights(self, names: Iterable[str]) -> None:
+        """Says that these weights changed in memory, so that any copy on an accelerator is stale."""
+        for name in names:
+            if name not in self._versions:
+                raise InputError(
+                    f'no layer so far has weights "{name}"', suggest(name, filter(None, self._versions))
+                )
+            self._versions[name] += 1
+
+    def world(self, obstacles: World | int) -> WorldRef:
+        """A new or changed obstacle set: its geometry or, for a foreign checker, only how many there are."""
+        self._refuse_in_kernel("a world")
+        number = self._writer.operations["world"]
+        if isinstance(obstacles, World):
+            count = len(obstacles)
+            shapes = (
+                obstacles.shapes,
+                *obstacles.centres.T,
+                *obstacles.half_sizes.T,
+                *obstacles.quaternions.T,
+            )
+            self._add(Op.WORLD, (number, count, count), shapes=shapes)
+        else:
+            count = amount("obstacles", obstacles)
+            self._add(Op.WORLD, (number, count, 0))
+        return WorldRef(number, count, self.mark())
+
+    def collide(
+        self,
+        robot: Robot,
+        world: WorldRef,
+        *,
+        starts: ArrayLike,
+        ends: ArrayLike,
+        step: float,
+        poses: ArrayLike,
+        first_hits: ArrayLike,
+        until: Until = "all",
+    ) -> None:
+        """A batch of straight motions, each of `poses` poses that lie `step` apart.
+
+        `first_hits` is the index of each motion's first colliding pose, or -1 if it is free. Give it
+        also for the motions after the one that ends the batch: parallel hardware reaches them.
+        """
+        both = [np.atleast_2d(np.asarray(points, np.float64)) for points in (starts, ends)]
+        motions = len(both[0])
+        if any(points.shape != (motions, robot.dof) for points in both) or not step > 0:
+            raise InputError("the motions are malformed", f"give rows of {robot.dof} and a step above zero")
+        counts = column("poses", poses, motions, 0, MAX_POSES)
+        hits = column("first_hits", first_hits, motions, NONE, MAX_POSES)
+        if np.any(hits >= counts):
+            raise InputError("a first hit is past its motion's last pose", "count poses from 0")
+        self._collide(robot, world, until, step, (counts, hits), np.hstack(both).ravel(), np.empty(0))
+
+    def collide_outcomes(
+        self, robot: Robot, world: WorldRef, motions: Sequence[ArrayLike], *, until: Until = "all"
+    ) -> None:
+        """A batch from a foreign checker: for each motion, each pose's outcome (0 free, 1 hit, 2 unknown)."""
+        outcomes = [column("outcomes", poses, np.size(poses), 0, max(Outcome)) for poses in motions]
+        counts = np.array([len(poses) for poses in outcomes])
+        hits = np.array([next(iter(np.flatnonzero(poses == Outcome.HIT)), NONE) for poses in outcomes])
+        if any(np.any(poses == Outcome.UNKNOWN) and not np.any(poses == Outcome.HIT) for poses in outcomes):
+            self.note("Some motions have poses of unknown outcome and no known hit; they are costed as free.")
+        self._collide(robot, world, until, 0.0, (counts, hits), np.empty(0), np.concatenate([[], *outcomes]))
+
+    def transfer(self, size_bytes: int, *, to_actuator: bool = False) -> None:
+        """Bytes from a sensor into memory, or from memory to an actuator."""
+        self._add(Op.TRANSFER, (amount("size_bytes", size_bytes), to_actuator))
+
+    @contextmanager
+    def kernel(
+        self, name: str, *, bytes_in: int = 0, bytes_out: int = 0, **attributes: float
+    ) -> Iterator[None]:
+        """Work for a unit that takes kernels of this name. Without one, what the block records runs."""
+        self._refuse_in_kernel("another kernel")
+        names = tuple(sorted(attributes))
+        number = _number(self._kernels, KernelType(name=name, attributes=names))
+        row = (number, amount("bytes_in", bytes_in), amount("bytes_out", bytes_out))
+        self._add(Op.KERNEL, row, attributes=(np.array([attributes[key] for key in names]),))
+        self._stream.kernel = number
+        try:
+            yield
+        finally:
+            self._stream.kernel = NONE
+
+    def mark(self) -> Mark:
+        """This point of the current stream."""
+        self._refuse_in_kernel("a mark")
+        mark = Mark(self._writer.operations["mark"], self._stream.index)
+        self._add(Op.MARK, (mark.number,))
+        return mark
+
+    def wait(self, mark: Mark) -> None:
+        """Holds the current stream until another has reached `mark`."""
+        if mark.stream != self._stream.index and mark not in self._stream.waited_for:
+            self._add(Op.WAIT, (mark.number,))
+            if self._stream.kernel == NONE:  # A fallback may never run.
+                self._stream.waited_for.add(mark)
+
+    def score(self, **figures: float | None) -> None:
+        """The algorithm's own figures for the current job, such as `success=True`."""
+        if self._stream.job == "none":
+            raise InputError("there is no job to score", "call score inside a `with recorder.job()` block")
+        for name, value in figures.items():
+            self._stream.scores.setdefault(name, {})[self._stream.jobs - 1] = figure(value)
+
+    def note(self, text: str) -> None:
+        """Something that the recording assumed or left out. Every result repeats it."""
+        self._notes[text] = None
+
+    def finish(self, **quality: float | None) -> Trace:
+        """Ends the recording. `quality` holds the algorithm's own figures, such as `success_rate`."""
+        self._refuse_when_finished()
+        self._finished = True
+        self._writer.flush()
+        streams = [
+            Stream(
+                name=name,
+                chunks=self._writer.chunks[stream.index],
+                jobs=stream.jobs,
+                scores={key: [*map(by_job.get, range(stream.jobs))] for key, by_job in stream.scores.items()},
+            )
+            for name, stream in self._streams.items()
+        ]
+        manifest = Manifest(
+            name=self._name,
+            job_name=self._job_name,
+            made_by=f"archsim {importlib.metadata.version('archsim')}",
+            parameters=self._parameters,
+            quality={name: figure(value) for name, value in quality.items()},
+            notes=list(self._notes),
+            operations=dict(self._writer.operations),
+            streams=streams,
+            phases=list(self._phases),
+            networks=[network for _, network in self._networks.values()],
+            robots=[robot for _, robot in self._robots.values()],
+            kernels=[kernel for _, kernel in self._kernels.values()],
+        )
+        return self._writer.close(manifest)
+
+    def _collide(
+        self,
+        robot: Robot,
+        world: WorldRef,
+        until: Until,
+        step: float,
+        motions: tuple[Array, Array],
+        coordinates: Array,
+        outcomes: Array,
+    ) -> None:
+        modes = {mode.name.lower(): mode for mode in Mode}
+        if until not in modes:
+            raise InputError(f'"{until}" is not a batch mode', suggest(until, modes))
+        if len(motions[0]):
+            self.wait(world.uploaded)
+            row = (modes[until], _number(self._robots, robot), world.number, world.obstacles, step)
+            row_lengths = (len(motions[0]), len(coordinates), len(outcomes))
+            self._add(
+                Op.COLLIDE,
+                row + row_lengths,
+                motions=motions,
+                coordinates=(coordinates,),
+                outcomes=(outcomes,),
+            )
+
+    def _begin_job(self, release_ps: int, deadline_ps: int) -> None:
+        self._stream.job = "implied"
+        self._stream.jobs += 1
+        self._add(Op.JOB, (release_ps, deadline_ps))
+
+    def _add(self, op: Op, row: tuple[Any, ...], **parts: tuple[Array, ...]) -> None:
+        self._refuse_when_finished()
+        stream = self._stream
+        if stream.job == "none":
+            self._begin_job(NONE, NONE)
+        phase = self._phases.setdefault(stream.phase, len(self._phases))
+        self._writer.add(stream.index, op, (phase, stream.kernel), row, **parts)
+
+    def _refuse_in_kernel(self, what: str) -> None:
+        if self._stream.kernel != NONE:
+            raise InputError(f"a kernel's fallback cannot hold {what}", "record it outside the kernel block")
+
+    def _refuse_when_finished(self) -> None:
+        if self._finished:
+            raise InputError("this recording is finished", "start another Recorder")
+
+
+def _pieces(total: int) -> Iterator[tuple[int, int]]:
+    for piece in range(ceil_div(total, ACCESSES_PER_OP)):
+        yield piece * ACCESSES_PER_OP, min((piece + 1) * ACCESSES_PER_OP, total)
+
+
+def _number(known: dict[str, tuple[int, Described]], described: Described) -> int:
+    number, first = known.setdefault(described.name, (len(known), described))
+    if first is not described and first != described:
+        kind = type(described).__name__.removesuffix("Type").lower()
+        raise InputError(f'two different {kind}s are named "{described.name}"', "give each its own name")
+    return number

@@ -1,0 +1,146 @@
+"""A recorded trace: a ZIP of manifest.json and chunks, read one chunk at a time."""
+
+import functools
+import hashlib
+import io
+import json
+import shutil
+import weakref
+import zipfile
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, cast
+
+import zstandard
+from pydantic import ValidationError
+
+from archsim.base.errors import InputError
+from archsim.base.files import AnyPath, unreadable, write_atomically
+from archsim.trace.codec import MAX_CHUNK_BYTES, decode
+from archsim.trace.consistency import check_chunk
+from archsim.trace.manifest import FORMAT, FORMAT_VERSION, Manifest, chunk_member
+from archsim.trace.operations import Chunk, length
+
+# A trace this small stays decoded between replays, which is most of a sweep's saving.
+KEEP_DECODED_BYTES = 2**26
+_WORK = ("compute", "requests", "network", "collide", "world", "transfer", "kernel")
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zstandard.ZstdError,
+    zlib.error,
+    ValueError,
+    KeyError,
+    EOFError,
+    OSError,
+    RuntimeError,
+)
+
+
+class Trace:
+    """What work was asked for, never how long it took. Make one with a Recorder, or `Trace.load`."""
+
+    def __init__(self, file: IO[bytes], origin: str) -> None:
+        """Takes over `file`. `origin` is what error messages call it."""
+        weakref.finalize(self, file.close)
+        self.origin = origin
+        self._file = file
+        self._decoded: dict[str, Chunk] = {}
+        self._decoded_bytes = 0
+        self._archive = self._open_archive()
+        self.manifest = self._read_manifest()
+        if not any(self.manifest.operations.get(kind) for kind in _WORK):
+            raise InputError("the trace holds no operations", "record some work in it", origin)
+
+    @classmethod
+    def load(cls, path: AnyPath) -> "Trace":
+        try:
+            file = Path(path).open("rb")  # noqa: SIM115
+        except OSError as error:
+            raise unreadable(path, error) from None
+        return cls(file, str(path))
+
+    def save(self, path: AnyPath) -> None:
+        with write_atomically(path) as target:
+            self._file.seek(0)
+            shutil.copyfileobj(self._file, target)
+
+    @functools.cached_property
+    def sha256(self) -> str:
+        self._file.seek(0)
+        return hashlib.file_digest(cast(io.BufferedReader, self._file), "sha256").hexdigest()
+
+    def chunks(self, stream: int) -> Iterator[Chunk]:
+        """The operations of the stream with this index in the manifest. Do not write to the columns."""
+        described = self.manifest.streams[stream]
+        jobs = 0
+        for index in range(described.chunks):
+            chunk = self._chunk(chunk_member(stream, index))
+            if jobs == 0 and chunk["ops"]["kind"][:1].tolist() != [0]:
+                raise self._damaged("a stream does not start with a job")
+            jobs += length(chunk["job"])
+            if jobs > described.jobs:
+                break
+            yield chunk
+        if jobs != described.jobs:
+            raise self._damaged("the manifest miscounts the jobs")
+
+    def __repr__(self) -> str:
+        return f"<Trace {self.manifest.name}: {self.manifest.operations}>"
+
+    def _chunk(self, member: str) -> Chunk:
+        if member in self._decoded:
+            return self._decoded[member]
+        try:
+            chunk = decode(self._read(member))
+            check_chunk(chunk, self.manifest)
+        except _DAMAGE as error:
+            raise self._damaged(error) from None
+        size = sum(column.nbytes for table in chunk.values() for column in table.values())
+        if self._decoded_bytes + size <= KEEP_DECODED_BYTES:
+            self._decoded[member] = chunk
+            self._decoded_bytes += size
+        return chunk
+
+    def _open_archive(self) -> zipfile.ZipFile:
+        self._file.seek(0)
+        start = self._file.read(2)
+        if not start:
+            raise InputError("the file is empty", "record the trace again", self.origin)
+        if start != b"PK":
+            raise self._foreign()
+        try:
+            return zipfile.ZipFile(self._file)
+        except _DAMAGE:
+            raise self._damaged("its end is missing") from None
+
+    def _read(self, member: str) -> bytes:
+        if self._archive.getinfo(member).file_size > MAX_CHUNK_BYTES:
+            raise ValueError(f"{member} unpacks to over 256 MiB")
+        return self._archive.read(member)
+
+    def _read_manifest(self) -> Manifest:
+        if "manifest.json" not in self._archive.namelist():
+            raise self._foreign()
+        try:
+            fields = json.loads(self._read("manifest.json"))
+        except _DAMAGE as error:
+            raise self._damaged(error) from None
+        if not isinstance(fields, dict) or fields.get("format") != FORMAT:
+            raise self._foreign()
+        if (version := fields.get("version")) != FORMAT_VERSION:
+            cause = f"the trace has format version {version}, newer than this archsim's {FORMAT_VERSION}"
+            newer = isinstance(version, int) and version > FORMAT_VERSION
+            raise InputError(cause, "upgrade archsim", self.origin) if newer else self._damaged("no version")
+        try:
+            return Manifest.model_validate(fields)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            raise self._damaged(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}") from None
+
+    def _foreign(self) -> InputError:
+        return InputError("is not an archsim trace", "for another tool's file, give --format", self.origin)
+
+    def _damaged(self, detail: object) -> InputError:
+        cause = f"the trace is truncated or damaged ({detail})"
+        return InputError(cause, "copy or record it again", self.origin)

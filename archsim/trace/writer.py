@@ -1,0 +1,86 @@
+"""Gathers rows into chunks and writes each one out when it fills, so that recording needs little memory."""
+
+import tempfile
+import zipfile
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from archsim.base.arrays import Array
+from archsim.base.errors import InputError
+from archsim.trace.codec import MAX_CHUNK_BYTES, encode
+from archsim.trace.manifest import Manifest, chunk_member
+from archsim.trace.operations import SCHEMA, Chunk, Op
+from archsim.trace.trace import Trace
+
+_OP_TABLES = {"ops", *(op.name.lower() for op in Op)}
+_SPOOL_BYTES = 2**25
+
+
+class _Pending:
+    """The unwritten end of one stream. Operation tables hold rows; the others, tuples of arrays."""
+
+    def __init__(self) -> None:
+        self.tables: dict[str, list[tuple[Any, ...]]] = {name: [] for name in SCHEMA}
+        self.values = 0
+
+    def chunk(self) -> Chunk:
+        chunk: Chunk = {}
+        for name, columns in SCHEMA.items():
+            parts = list(zip(*self.tables[name], strict=True)) or [()] * len(columns)
+            chunk[name] = {
+                column: np.array(part, code) if name in _OP_TABLES or not part else np.concatenate(part)
+                for (column, code), part in zip(columns.items(), parts, strict=True)
+            }
+        return chunk
+
+
+class ChunkWriter:
+    def __init__(self, chunk_values: int) -> None:
+        self.chunks: Counter[int] = Counter()
+        self.operations: Counter[str] = Counter()
+        self._chunk_values = chunk_values
+        self._pending: dict[int, _Pending] = {}
+        self._file = tempfile.SpooledTemporaryFile(_SPOOL_BYTES)  # noqa: SIM115
+        self._archive = zipfile.ZipFile(self._file, "w")
+
+    def add(
+        self, stream: int, op: Op, labels: tuple[int, int], row: tuple[Any, ...], **parts: tuple[Array, ...]
+    ) -> None:
+        """One operation: its phase and kernel, its own row, and its rows in other tables."""
+        values = 3 + len(row) + sum(len(columns) * len(columns[0]) for columns in parts.values())
+        if 8 * values > MAX_CHUNK_BYTES // 2:
+            raise InputError("one operation holds over 16 million values", "record it as several")
+        if stream not in self._pending:
+            self._pending[stream] = _Pending()
+        pending = self._pending[stream]
+        kind = op.name.lower()
+        pending.tables["ops"].append((op, *labels))
+        pending.tables[kind].append(row)
+        for name, columns in parts.items():
+            # Copied, because callers reuse their buffers.
+            typed = zip(columns, SCHEMA[name].values(), strict=True)
+            pending.tables[name].append(tuple(np.array(column, code) for column, code in typed))
+        self.operations[kind] += 1
+        pending.values += values
+        if pending.values >= self._chunk_values:
+            self._flush(stream)
+
+    def flush(self) -> None:
+        for stream in sorted(self._pending):
+            self._flush(stream)
+
+    def close(self, manifest: Manifest) -> Trace:
+        self._write("manifest.json", manifest.model_dump_json().encode(), zipfile.ZIP_DEFLATED)
+        self._archive.close()
+        return Trace(self._file, manifest.name)
+
+    def _flush(self, stream: int) -> None:
+        data = encode(self._pending.pop(stream).chunk())
+        self._write(chunk_member(stream, self.chunks[stream]), data, zipfile.ZIP_STORED)
+        self.chunks[stream] += 1
+
+    def _write(self, member: str, data: bytes, compression: int) -> None:
+        # A bare ZipInfo has a fixed date, so the same recording gives the same bytes.
+        self._archive.writestr(zipfile.ZipInfo(member), data, compression)

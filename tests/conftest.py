@@ -1,0 +1,19 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "archsim", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
+)
+settings.load_profile("archsim")
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    """The folder of third-party files, which are not part of the project."""
+    folder = os.environ.get("ARCHSIM_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("needs third-party sample files; set ARCHSIM_DATA to their folder")
+    return Path(folder)
