@@ -4,6 +4,7 @@ import functools
 import gzip
 import hashlib
 import os
+import tempfile
 import uuid
 import zlib
 from collections.abc import Iterator
@@ -41,6 +42,12 @@ def source_hash(containing: bytes = b"") -> str:
 
 def unreadable(path: AnyPath, error: OSError) -> InputError:
     return InputError(f"cannot be read ({error.strerror or error})", "check the path and the file", path)
+
+
+def unwritable(path: AnyPath, error: OSError) -> InputError:
+    return InputError(
+        f"cannot be written ({error.strerror or error})", "choose another path, or make room", path
+    )
 
 
 def read_lines(path: AnyPath) -> Iterator[tuple[int, str]]:
@@ -89,5 +96,24 @@ def write_atomically(path: AnyPath) -> Iterator[BinaryIO]:
         finally:
             partial.unlink(missing_ok=True)
     except OSError as error:
-        remedy = "choose another path, or make room there"
-        raise InputError(f"cannot be written ({error.strerror or error})", remedy, path) from None
+        raise unwritable(path, error) from None
+
+
+def check_writable(path: AnyPath) -> None:
+    """For a long job to fail at its start, not when it has something to save."""
+    try:
+        if Path(path).is_dir():
+            raise IsADirectoryError("it is a folder")
+        tempfile.TemporaryFile(
+            dir=next(part for part in Path(path).resolve().parents if part.exists())
+        ).close()
+    except OSError as error:
+        raise unwritable(path, error) from None
+
+
+def file_hash(path: AnyPath) -> str:
+    try:
+        with Path(path).open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise unreadable(path, error) from None

@@ -1,4 +1,4 @@
-"""The one decorator that compiles a kernel.
+"""The one place where kernels are compiled.
 
 numba's own cache notices a change only in a kernel's own file, so it keeps stale code when a callee
 elsewhere changes. Here the cache folder is named by a hash of every file that imports this module.
@@ -49,7 +49,19 @@ def _kernel_folder() -> str | None:
 
 
 def jit(function: Kernel) -> Kernel:
-    kernel = numba.njit(function)
+    return _compile(function)
+
+
+def jit_in_place(function: Kernel) -> Kernel:
+    """For a kernel that neither makes nor returns an array, so that numba need not count references.
+
+    The counting was most of the replay kernel's time (benchmarks/replay_speed.py).
+    """
+    return _compile(function, _nrt=False)
+
+
+def _compile(function: Kernel, **options: bool) -> Kernel:
+    kernel = numba.njit(**options)(function)
     if (folder := _kernel_folder()) and not numba.config.DISABLE_JIT:
         # numba reads the folder when caching is enabled; putting it back leaves users' kernels alone.
         theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder

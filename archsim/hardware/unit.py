@@ -7,14 +7,16 @@ columns of operations at once, with numpy alone.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import ClassVar, Protocol, runtime_checkable
+from typing import ClassVar, Protocol, Self, runtime_checkable
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
 from archsim.base.arrays import Array, Ints
-from archsim.base.quantities import Number
+from archsim.base.errors import InputError
+from archsim.base.quantities import Bytes, Number
 from archsim.base.time import Rate
 from archsim.hardware.work import Request, Work
+from archsim.trace.network import Network
 
 
 class Config(BaseModel, frozen=True, extra="forbid"):
@@ -22,7 +24,15 @@ class Config(BaseModel, frozen=True, extra="forbid"):
 
 
 class UnitConfig(Config, frozen=True):
+    """Figures that affect only energy or area go in an optional section, `lumped` or `itemised`."""
+
     power_scale: Number = Field(default=1, ge=0, description="Multiplies all of the unit's energy.")
+
+    @model_validator(mode="after")
+    def _is_priced_one_way(self) -> Self:
+        if getattr(self, "lumped", None) and getattr(self, "itemised", None):
+            raise InputError("a unit is priced lumped or itemised, never both", "set one of them to null")
+        return self
 
 
 class ProcessorConfig(UnitConfig, frozen=True):
@@ -32,6 +42,10 @@ class ProcessorConfig(UnitConfig, frozen=True):
     )
     driver_instructions: int = Field(
         default=0, ge=0, le=10**9, description="What the core runs to start and finish one offload."
+    )
+    stream_block: Bytes = Field(
+        default=4096,
+        description="Work starts once this much input is in; this much output is left at its end.",
     )
 
 
@@ -84,14 +98,24 @@ class Cost:
     stall_cycles: Ints | int = 0
     """Further cycles lost inside the unit, such as to its SRAM's bandwidth."""
     counters: Mapping[str, Ints | int] = field(default_factory=dict)
+    reads_in_flight: int | None = None
+    """For `compute`: how many of its recorded reads may be outstanding."""
     notes: Sequence[str] = ()
     """What was assumed or left out; the result repeats these."""
 
 
+PROCESSOR_COUNTERS = {
+    "compute_cycles": "Cycles of work, without stalls.",
+    "offloads": "Times that the core's driver started the unit.",
+    "bytes_in": "Bulk bytes read from memory, weight loads included.",
+    "bytes_out": "Bulk bytes written to memory.",
+    "weight_load_bytes": "Weights loaded in order to stay resident.",
+}
+
+
 @runtime_checkable
 class Processor(Unit, Protocol):
-    stream_block_bytes: int
-    """Work starts when this much input has arrived, and this much output is left when it ends."""
+    """The simulator adds PROCESSOR_COUNTERS to a processor's own, and its prices may use them."""
 
     @property
     def config(self) -> ProcessorConfig: ...
@@ -104,6 +128,19 @@ class Processor(Unit, Protocol):
 
     def cost(self, work: Work) -> Cost:
         """Depends on `work` and the config alone, never on what ran before."""
+
+
+@runtime_checkable
+class KeepsWeights(Protocol):
+    """A processor on which weights outlive a call. The simulator loads them and evicts the least recent."""
+
+    weight_capacity_bytes: int
+
+    def resident_bytes(self, network: Network, layers: tuple[int, ...]) -> Ints:
+        """For each of `layers`, the weight bytes to keep, which its Cost leaves out of `bytes_in`.
+
+        Counting shared weights once, they add up to at most the capacity.
+        """
 
 
 @dataclass(frozen=True)

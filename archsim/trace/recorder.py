@@ -1,6 +1,5 @@
 """The Recorder: how software says what work it does."""
 
-import importlib.metadata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -12,6 +11,7 @@ from numpy.typing import ArrayLike
 from archsim.base.arrays import Array, ceil_div
 from archsim.base.errors import InputError, suggest
 from archsim.base.instructions import INSTRUCTION_CLASSES, check_classes
+from archsim.base.version import VERSION
 from archsim.geometry.robot import Robot
 from archsim.geometry.world import World
 from archsim.trace.arguments import address_column, amount, column, figure, optional_ps, zero_counts
@@ -52,6 +52,8 @@ class _Stream:
     phase: str = "main"
     kernel: int = NONE
     jobs: int = 0
+    open_flow: tuple[int, int] | None = None
+    """The labels of the last `requests`, if it promised more."""
     job: Literal["none", "implied", "stated"] = "none"
     scores: dict[str, dict[int, float | None]] = field(default_factory=dict)
     waited_for: set[Mark] = field(default_factory=set)
@@ -309,6 +311,8 @@ class Recorder:
         """Ends the recording. `quality` holds the algorithm's own figures, such as `success_rate`."""
         self._refuse_when_finished()
         self._finished = True
+        for stream in self._streams.values():
+            self._end_flow(stream)
         self._writer.flush()
         streams = [
             Stream(
@@ -322,7 +326,7 @@ class Recorder:
         manifest = Manifest(
             name=self._name,
             job_name=self._job_name,
-            made_by=f"archsim {importlib.metadata.version('archsim')}",
+            made_by=f"archsim {VERSION}",
             parameters=self._parameters,
             quality={name: figure(value) for name, value in quality.items()},
             notes=list(self._notes),
@@ -368,10 +372,19 @@ class Recorder:
     def _add(self, op: Op, row: tuple[Any, ...], **parts: tuple[Array, ...]) -> None:
         self._refuse_when_finished()
         stream = self._stream
+        if op != Op.REQUESTS or (stream.open_flow and stream.open_flow[1] != stream.kernel):
+            self._end_flow(stream)
         if stream.job == "none":
             self._begin_job(NONE, NONE)
         phase = self._phases.setdefault(stream.phase, len(self._phases))
         self._writer.add(stream.index, op, (phase, stream.kernel), row, **parts)
+        stream.open_flow = (phase, stream.kernel) if op == Op.REQUESTS and row[1] else None
+
+    def _end_flow(self, stream: _Stream) -> None:
+        """Requests left in the controller's queues would never be charged."""
+        if stream.open_flow:
+            self._writer.add(stream.index, Op.REQUESTS, stream.open_flow, (0, False))
+            stream.open_flow = None
 
     def _refuse_in_kernel(self, what: str) -> None:
         if self._stream.kernel != NONE:

@@ -1,0 +1,189 @@
+"""The controller core: a throughput bound by instruction class.
+
+An operation takes as long as its busiest resource needs (the issue width or one kind of pipe), divided
+by `efficiency`, plus its mispredicted branches. The core also runs, as instructions, the network layers
+and collision tests that no accelerator takes.
+
+Not modelled: caches, instruction fetch, dependency chains beyond what `efficiency` stands for.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from archsim.base.arrays import Ints, ceil_div
+from archsim.base.quantities import (
+    Count,
+    Cycles,
+    Hertz,
+    Joules,
+    Nanometres,
+    Number,
+    Share,
+    SquareMillimetres,
+    Watts,
+)
+from archsim.hardware.pose_waves import pose_waves
+from archsim.hardware.technology import DatapathPrecision
+from archsim.hardware.unit import Config, Cost, Price, ProcessorConfig, UnitConfig
+from archsim.hardware.work import CollideWork, ComputeWork, NetworkWork, Request, Work
+from archsim.trace.network import BYTES_OF
+
+ELEMENT_BITS = 32
+
+# The pipe that each vector class shares with scalar instructions.
+_PIPE_OF_VECTOR = {"vector_int": "fp", "vector_fp": "fp", "vector_load": "load", "vector_store": "store"}
+
+
+class Pipes(Config, frozen=True):
+    """Instructions a cycle. Vector arithmetic uses the `fp` pipes."""
+
+    int: Number = Field(ge=0.001, description="Integer operations a cycle.")
+    int_mul: Number = Field(ge=0.001, description="Integer multiplies a cycle.")
+    int_div: Number = Field(ge=0.001, description="Integer divides a cycle.")
+    fp: Number = Field(ge=0.001, description="Floating-point or vector operations a cycle.")
+    fp_div: Number = Field(ge=0.001, description="Floating-point divides a cycle.")
+    load: Number = Field(ge=0.001, description="Loads a cycle.")
+    store: Number = Field(ge=0.001, description="Stores a cycle.")
+    branch: Number = Field(ge=0.001, description="Branches a cycle.")
+
+
+class CoreLumped(Config, frozen=True):
+    cycle: Joules = Field(description="For each cycle of work: active power over clock.")
+
+
+class CoreItemised(Config, frozen=True):
+    node: Nanometres = Field(description="Of these figures.")
+    instruction: Joules = Field(description="To fetch, issue and retire any instruction.")
+    vector_element: Joules = Field(
+        description="On top of that, for each 32-bit element of a vector instruction."
+    )
+    static: Watts = Field(description="All the time.")
+    area: SquareMillimetres = Field(description="Of the core.")
+
+
+class CoreConfig(ProcessorConfig, frozen=True):
+    clock: Hertz = Field(description="Results count cycles of this clock.")
+    issue_width: Count = Field(description="Instructions a cycle, of all classes together.")
+    per_cycle: Pipes
+    vector_bits: Count = Field(ge=ELEMENT_BITS, multiple_of=ELEMENT_BITS, description="32 for a scalar core.")
+    efficiency: Share = Field(default=1, ge=0.001, description="The share of peak issue that code reaches.")
+    mispredict_rate: Share = Field(default=0, description="Of branches.")
+    mispredict_cycles: Cycles = Field(default=0, description="Lost to each mispredicted branch.")
+    reads_in_flight: Count = Field(default=1, description="Recorded reads that may wait for memory at once.")
+    precision: DatapathPrecision = Field(default="fp32", description="At which it runs networks.")
+    register_tile: Count = Field(
+        default=8, description="Side of the output tile that a product keeps in registers."
+    )
+    lumped: CoreLumped | None = None
+    itemised: CoreItemised | None = None
+
+
+def issue(config: CoreConfig, counts: Mapping[str, Ints]) -> tuple[Ints, dict[str, Ints | int]]:
+    """Cycles and counters for these counts by instruction class."""
+    lanes = config.vector_bits // ELEMENT_BITS
+    on_pipe: dict[str, Ints] = {}
+    elements: Ints | int = 0
+    for name, count in counts.items():
+        pipe = _PIPE_OF_VECTOR.get(name, name)
+        if name in _PIPE_OF_VECTOR:
+            elements = elements + count
+        on_pipe[pipe] = on_pipe.get(pipe, 0) + (ceil_div(count, lanes) if name in _PIPE_OF_VECTOR else count)
+    instructions = sum(on_pipe.values(), np.zeros(1, np.int64))
+    bound = instructions / config.issue_width
+    for pipe, count in on_pipe.items():
+        bound = np.maximum(bound, count / getattr(config.per_cycle, pipe))
+    mispredicted = on_pipe.get("branch", 0) * config.mispredict_rate * config.mispredict_cycles
+    # The small margin keeps a whole number whole: 21 / 0.7 is a hair above 30 in floating point.
+    cycles = np.ceil((bound / config.efficiency + mispredicted) * (1 - 2**-50))
+    return np.minimum(cycles, 2**62).astype(np.int64), {
+        "instructions": instructions,
+        "vector_elements": elements,
+    }
+
+
+class Core:
+    config_type: ClassVar[type[UnitConfig]] = CoreConfig
+    counters: ClassVar[Mapping[str, str]] = {
+        "instructions": "Instructions issued.",
+        "vector_elements": "32-bit elements handled by vector instructions.",
+        "macs": "Multiply-accumulates of network layers run here. The core skips none.",
+        "skipped_macs": "Always zero.",
+        "poses": "Poses tested here.",
+        "link_queries": "Links tested here.",
+    }
+
+    def __init__(self, config: CoreConfig) -> None:
+        self.config = config
+        self.clock_hz = config.clock
+
+    def takes(self, request: Request) -> bool:
+        return request.operation != "kernel"
+
+    def cost(self, work: Work) -> Cost:
+        if isinstance(work, ComputeWork):
+            cycles, counters = issue(self.config, work.instructions)
+            return Cost(cycles, counters=counters, reads_in_flight=self.config.reads_in_flight)
+        if isinstance(work, NetworkWork):
+            return self._layers(work)
+        if isinstance(work, CollideWork):
+            return self._motions(work)
+        return Cost(cycles=0)  # A world is already where the core can read it.
+
+    def prices(self) -> list[Price] | None:
+        if lumped := self.config.lumped:
+            return [Price("cycle", lumped.cycle, "compute_cycles", ("lumped.cycle",))]
+        if energy := self.config.itemised:
+            return [
+                Price("instruction", energy.instruction, "instructions", ("itemised.instruction",)),
+                Price(
+                    "vector_element", energy.vector_element, "vector_elements", ("itemised.vector_element",)
+                ),
+                Price("static", energy.static, None, ("itemised.static",)),
+            ]
+        return None
+
+    def area_mm2(self) -> float | None:
+        return self.config.itemised.area if self.config.itemised else None
+
+    def _layers(self, work: NetworkWork) -> Cost:
+        layers = [work.network.layers[index] for index in work.layers]
+        size, tile = BYTES_OF[self.config.precision], self.config.register_tile
+        macs = _row([layer.macs for layer in layers])
+        read = _row(
+            [layer.parameters + sum(operand.elements for operand in layer.inputs) for layer in layers]
+        )
+        written = _row([layer.outputs for layer in layers])
+        # Each operand of a product is loaded again for every register tile along the other's side.
+        tiled = _row(
+            [x.groups * x.k * (x.m * ceil_div(x.n, tile) + x.n * ceil_div(x.m, tile)) for x in layers]
+        )
+        elements = {
+            "vector_fp": macs + _row([layer.element_ops for layer in layers]),
+            "vector_load": np.where(macs > 0, tiled, read),
+            "vector_store": written,
+        }
+        cycles, counters = issue(self.config, {name: ceil_div(n * size, 4) for name, n in elements.items()})
+        notes = [f"runs networks at {self.config.precision}"] * any(
+            layer.is_product and layer.precision != self.config.precision for layer in layers
+        )
+        if self.config.memory:
+            notes.append("has no cache, so each layer that it runs reads its operands from memory once")
+        return Cost(cycles, read * size, written * size, counters=counters | {"macs": macs}, notes=notes)
+
+    def _motions(self, work: CollideWork) -> Cost:
+        robot = work.robot
+        _, poses = pose_waves(work, testers=1)
+        pairs = poses * robot.links * work.obstacles
+        counts = {
+            name: poses * robot.pose_instructions.get(name, 0) + pairs * robot.pair_instructions.get(name, 0)
+            for name in sorted(robot.pose_instructions | robot.pair_instructions)
+        }
+        cycles, counters = issue(self.config, counts)
+        return Cost(cycles, counters=counters | {"poses": poses, "link_queries": poses * robot.links})
+
+
+def _row(values: Sequence[int]) -> Ints:
+    return np.array([values], np.int64)

@@ -1,0 +1,106 @@
+"""The DNN accelerator's section of a machine file."""
+
+from typing import Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from archsim.base.errors import InputError
+from archsim.base.quantities import (
+    Bytes,
+    BytesPerCycle,
+    Count,
+    Hertz,
+    Joules,
+    Nanometres,
+    Number,
+    OpsPerJoule,
+    Share,
+    Watts,
+)
+from archsim.hardware.technology import NODES_NM, Cell, DatapathPrecision
+from archsim.hardware.unit import Config, ProcessorConfig
+
+MIN_BUFFER_BYTES = 64
+
+Dataflow = Literal["ws", "os", "is", "matvec"]
+RunnableKind = Literal["matmul", "conv", "pool", "elementwise", "reduce", "move"]
+
+
+class DnnLumped(Config, frozen=True):
+    efficiency: OpsPerJoule = Field(description="Covers all of the unit's energy.")
+    ops_per_mac: Literal[1, 2] = Field(description="How many operations that figure counts in one MAC.")
+
+
+class DnnItemised(Config, frozen=True):
+    node: Nanometres = Field(description="22, 32 or 45 nm. Picks the figures for arithmetic and SRAM.")
+    sram_cell: Cell = Field(default="itrs-lstp", description="Low standby power, or high performance.")
+    sram_banks: Count = Field(default=1, description="An access pays for one bank of this many.")
+    mac: Joules | None = Field(
+        default=None, description="One MAC; null for the figure of node and precision."
+    )
+    cell_cycle: Joules = Field(
+        description="Clock and registers of one multiplier for one cycle of work, at 45 nm."
+    )
+    cell_leakage: Watts = Field(description="Of one multiplier, at 45 nm.")
+    cell_overhead: Number = Field(ge=0, description="Area of registers and control over that of arithmetic.")
+    skip_overhead: Number = Field(ge=0, description="Further area for each side on which zeros are skipped.")
+
+    @field_validator("node")
+    @classmethod
+    def _is_in_the_tables(cls, node: int) -> int:
+        if node not in NODES_NM:
+            raise InputError(f"there are no figures for {node} nm", "use 22 nm, 32 nm or 45 nm")
+        return node
+
+
+class DnnConfig(ProcessorConfig, frozen=True):
+    dataflow: Dataflow = Field(
+        description="A weight-, output- or input-stationary systolic array, or the matrix-vector engine."
+    )
+    rows: Count = Field(description="Of multipliers. In `matvec`, the lanes over which inputs are dealt.")
+    cols: Count = Field(description="Of multipliers. In `matvec`, the lanes over which outputs are dealt.")
+    clock: Hertz = Field(description="Of the array and its SRAM.")
+    precision: DatapathPrecision = Field(description="At which it runs and stores every network.")
+    sparsity: Literal["none", "inputs", "outputs", "both"] = Field(
+        default="none", description="Which zeros it uses: zero inputs, outputs that dropout drops, or both."
+    )
+    index_bits_per_cycle: Count = Field(default=256, description="How fast `matvec` scans a mask of zeros.")
+    vector_lanes: Count = Field(default=64, description="Element-wise and pooling operations a cycle.")
+    sram: Bytes = Field(description="In all.")
+    weight_share: Share = Field(default=0.75, description="Of the SRAM, kept for resident weights.")
+    sram_bandwidth: BytesPerCycle | None = Field(
+        default=None, description="Reads and writes; null for no limit."
+    )
+    runs: tuple[RunnableKind, ...] = Field(
+        default=("matmul", "conv", "pool", "elementwise", "move"), description="Other layers go to the core."
+    )
+    trains: bool = Field(default=True, description="Whether it runs backward passes.")
+    lumped: DnnLumped | None = None
+    itemised: DnnItemised | None = None
+
+    @property
+    def weight_bytes(self) -> int:
+        return int(self.sram * self.weight_share)
+
+    @property
+    def buffer_bytes(self) -> int:
+        """For activations and for the tiles that stream through."""
+        return self.sram - self.weight_bytes
+
+    @property
+    def skips_inputs(self) -> bool:
+        return self.sparsity in ("inputs", "both")
+
+    @property
+    def skips_outputs(self) -> bool:
+        return self.sparsity in ("outputs", "both")
+
+    @model_validator(mode="after")
+    def _has_a_buffer(self) -> Self:
+        if self.buffer_bytes < MIN_BUFFER_BYTES:
+            raise InputError(
+                f"only {self.buffer_bytes} B are left for activations",
+                "raise `sram` or lower `weight_share`",
+                key="weight_share" if self.sram >= 1024 else "sram",
+            )
+        return self

@@ -1,0 +1,106 @@
+"""Where a network's data lives on the accelerator, and so what each layer moves to and from memory.
+
+Weights are pinned in running order until their share of the SRAM is full; the rest stream on every
+call. An output stays in the buffer while the live ones fill at most half of it, and otherwise spills.
+What is left of the buffer holds two tiles, one filling while the other is used.
+
+Not modelled: prefetch across layers, compressed activations, fetching only the weights of live inputs.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from archsim.base.arrays import Ints, ceil_div
+from archsim.hardware.dnn.config import DnnConfig
+from archsim.trace.network import BYTES_OF, OUTSIDE, Layer, Network
+
+ACCUMULATOR_BYTES = 4
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Bytes, for each layer that the unit runs."""
+
+    resident: Ints
+    read: Ints
+    written: Ints
+    spilled: Ints
+    """The part of `read` and `written` that a larger buffer would have saved."""
+
+
+def place(config: DnnConfig, network: Network, layers: tuple[int, ...]) -> Placement:
+    size = BYTES_OF[config.precision]
+    here = set(layers)
+    readers: dict[int, list[int]] = {index: [] for index in range(OUTSIDE, len(network.layers))}
+    for index, layer in enumerate(network.layers):
+        for operand in layer.inputs:
+            readers[operand.source].append(index)
+    resident = _pin(network, layers, config.weight_bytes, size)
+    on_chip: dict[int, int] = {}
+    live = 0
+    rows = []
+    for index, pinned in zip(layers, resident, strict=True):
+        layer = network.layers[index]
+        fetched = [operand.elements * size * (operand.source not in on_chip) for operand in layer.inputs]
+        respilled = sum(
+            part for part, operand in zip(fetched, layer.inputs, strict=True) if operand.source in here
+        )
+        streamed = layer.parameters * size - pinned
+        once = sum(fetched) + streamed
+        read = once + _rereads(layer, fetched, streamed, (config.buffer_bytes - live) // 2, size)
+
+        local = [reader for reader in readers[index] if reader in here]
+        must_leave = layer.returned or not local or len(local) < len(readers[index])
+        output = layer.outputs * size
+        if _is_fused(network, index, readers[index], here):
+            on_chip[index] = 0
+        elif local and live + output <= config.buffer_bytes // 2:
+            on_chip[index] = output
+            live += output
+        spills = index not in on_chip and not must_leave
+        rows.append(
+            (pinned, read, output * (must_leave or spills), read - once + respilled + output * spills)
+        )
+
+        for source in {operand.source for operand in layer.inputs} & on_chip.keys():
+            if next(reader for reader in reversed(readers[source]) if reader in here) == index:
+                live -= on_chip.pop(source)
+    return Placement(*np.array(rows, np.int64).T)
+
+
+def _pin(network: Network, layers: tuple[int, ...], capacity: int, size: int) -> list[int]:
+    pinned: dict[str | None, int] = {}
+    wanted = [(network.layers[index].weights, network.layers[index].parameters * size) for index in layers]
+    for name, weight_bytes in wanted:
+        more = min(max(weight_bytes - pinned.setdefault(name, 0), 0), capacity)
+        pinned[name] += more
+        capacity -= more
+    return [min(pinned[name], weight_bytes) for name, weight_bytes in wanted]
+
+
+def _is_fused(network: Network, index: int, readers: list[int], here: set[int]) -> bool:
+    """An output that only the next, element-wise layer reads goes straight into it, and needs no room."""
+    if set(readers) != {index + 1} or index + 1 not in here:
+        return False
+    following = network.layers[index + 1]
+    return following.kind == "elementwise" and following.outputs == network.layers[index].outputs
+
+
+def _rereads(layer: Layer, fetched: list[int], streamed: int, tile_bytes: int, size: int) -> int:
+    """What a product reads more than once because neither operand fits in a tile."""
+    if not layer.is_product:
+        return 0
+    left, right = fetched[0], streamed if layer.weights else fetched[1]
+    if min(left, right) <= tile_bytes * layer.groups:
+        return 0
+    # Hold a block of the outputs and stream both operands past it.
+    sums = max(tile_bytes // ACCUMULATOR_BYTES, 1)
+    across = min(layer.n, max(math.isqrt(sums), sums // layer.m))
+    options = [left * ceil_div(layer.n, across) + right * ceil_div(layer.m, sums // across)]
+    if layer.k * size <= tile_bytes:
+        # Or hold a slab of one operand, whole along k, and stream the other past each slab.
+        slab_bytes = tile_bytes * layer.groups
+        options += [left + right * ceil_div(left, slab_bytes), right + left * ceil_div(right, slab_bytes)]
+    return min(options) - left - right

@@ -1,0 +1,187 @@
+"""The DNN accelerator: an array of multipliers, a vector unit and an SRAM.
+
+The matrix-vector engine saves the time and the energy of the zeros that it skips. A systolic array
+cannot break step, so it only gates them and saves the multipliers' energy, as Eyeriss does. The groups
+of a grouped product run one after another. A product's bias and activation overlap with it.
+"""
+
+import functools
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from archsim.base.arrays import Floats, Ints, ceil_div
+from archsim.hardware import technology
+from archsim.hardware.dnn.config import DnnConfig, DnnItemised
+from archsim.hardware.dnn.matvec import index_bits, matvec_cycles
+from archsim.hardware.dnn.placement import ACCUMULATOR_BYTES, Placement, place
+from archsim.hardware.dnn.systolic import systolic_pass
+from archsim.hardware.unit import Cost, Price, UnitConfig
+from archsim.hardware.work import NetworkWork, Request, Work
+from archsim.trace.network import BYTES_OF, Layer, Network
+
+
+@dataclass(frozen=True)
+class _Run:
+    """One layer on the datapath, for each call."""
+
+    cycles: Ints | int
+    macs: Ints | int
+    read_bytes: Ints | int
+    written_bytes: int
+    index_bytes: int = 0
+
+
+class DnnAccelerator:
+    config_type: ClassVar[type[UnitConfig]] = DnnConfig
+    counters: ClassVar[Mapping[str, str]] = {
+        "macs": "Multiply-accumulates done.",
+        "skipped_macs": "Multiply-accumulates skipped or gated.",
+        "element_ops": "Operations of the vector unit.",
+        "sram_read_bytes": "Read from SRAM, masks and outgoing data included.",
+        "sram_write_bytes": "Written to SRAM, without the loads of resident weights.",
+        "index_bytes": "Masks of zeros that were read.",
+        "spilled_bytes": "Memory traffic that a larger buffer would have saved.",
+    }
+
+    def __init__(self, config: DnnConfig) -> None:
+        self.config = config
+        self.clock_hz = config.clock
+        self.weight_capacity_bytes = config.weight_bytes
+
+    def takes(self, request: Request) -> bool:
+        layer = request.layer
+        return (
+            layer is not None
+            and layer.kind in self.config.runs
+            and (self.config.trains or not layer.backward)
+        )
+
+    def resident_bytes(self, network: Network, layers: tuple[int, ...]) -> Ints:
+        return _placement(self.config, network, layers).resident
+
+    def cost(self, work: Work) -> Cost:
+        assert isinstance(work, NetworkWork)
+        config = self.config
+        layers = [work.network.layers[index] for index in work.layers]
+        placement = _placement(config, work.network, work.layers)
+        # Built layer by layer, then viewed call by call.
+        table = np.empty((5, len(layers), len(work.nonzero_inputs)), np.int64)
+        for column, layer in enumerate(layers):
+            run = self._run(layer, work.nonzero_inputs[:, column], work.kept_outputs[:, column])
+            for field, value in enumerate(vars(run).values()):
+                table[field, column] = value
+        cycles, macs, read, written, index = table.transpose(0, 2, 1)
+        element_ops = np.array([[layer.element_ops for layer in layers]])
+        cycles = np.maximum(cycles, ceil_div(element_ops, config.vector_lanes))
+        read = read + index + placement.written
+        written = written + placement.read
+        bandwidth = config.sram_bandwidth
+        return Cost(
+            cycles=cycles,
+            bytes_in=placement.read[None],
+            bytes_out=placement.written[None],
+            stall_cycles=np.maximum(ceil_div(read + written, bandwidth) - cycles, 0) if bandwidth else 0,
+            counters={
+                "macs": macs,
+                "skipped_macs": np.array([[layer.macs for layer in layers]]) - macs,
+                "element_ops": element_ops,
+                "sram_read_bytes": read,
+                "sram_write_bytes": written,
+                "index_bytes": index,
+                "spilled_bytes": placement.spilled[None],
+            },
+            notes=self._notes(layers, work.zeros_known),
+        )
+
+    def prices(self) -> list[Price] | None:
+        config = self.config
+        if lumped := config.lumped:
+            figures = ("lumped.efficiency", "lumped.ops_per_mac")
+            return [Price("mac", lumped.ops_per_mac / lumped.efficiency, "macs", figures)]
+        if not (energy := config.itemised):
+            return None
+        logic, bank = technology.arithmetic(config.precision, energy.node), self._bank(energy)
+        cells = config.rows * config.cols * technology.logic_scale(energy.node)
+        word = technology.SRAM_WORD_BYTES
+        return [
+            Price("mac", logic.mac_j, "macs", source=logic.source)
+            if energy.mac is None
+            else Price("mac", energy.mac, "macs", ("itemised.mac",)),
+            Price("element_op", logic.op_j, "element_ops", source=logic.source),
+            Price("cell_cycle", cells * energy.cell_cycle, "compute_cycles", ("itemised.cell_cycle",)),
+            Price("cell_leakage", cells * energy.cell_leakage, None, ("itemised.cell_leakage",)),
+            Price("sram_read", bank.read_j / word, "sram_read_bytes", source=bank.source),
+            Price("sram_write", bank.write_j / word, "sram_write_bytes", source=bank.source),
+            Price("sram_write", bank.write_j / word, "weight_load_bytes", source=bank.source),
+            Price("sram_leakage", energy.sram_banks * bank.leakage_w, None, source=bank.source),
+        ]
+
+    def area_mm2(self) -> float | None:
+        config = self.config
+        if not (energy := config.itemised):
+            return None
+        overhead = (
+            1 + energy.cell_overhead + energy.skip_overhead * (config.skips_inputs + config.skips_outputs)
+        )
+        multipliers = config.rows * config.cols * overhead + config.vector_lanes
+        logic = multipliers * technology.arithmetic(config.precision, energy.node).area_mm2
+        return logic + energy.sram_banks * self._bank(energy).area_mm2
+
+    def _bank(self, energy: DnnItemised) -> technology.Sram:
+        return technology.sram(
+            "ram", energy.sram_cell, energy.node, ceil_div(self.config.sram, energy.sram_banks)
+        )
+
+    def _run(self, layer: Layer, nonzero_inputs: Ints, kept_outputs: Ints) -> _Run:
+        config = self.config
+        size = BYTES_OF[config.precision]
+        if not layer.is_product:
+            read = layer.parameters + sum(operand.elements for operand in layer.inputs)
+            return _Run(ceil_div(layer.outputs, config.vector_lanes), 0, read * size, layer.outputs * size)
+        groups, m, n, k = layer.groups, layer.m, layer.n, layer.k
+        inputs = _live(k, nonzero_inputs, layer.inputs[0].elements, config.skips_inputs)
+        outputs = _live(n, kept_outputs, layer.outputs, config.skips_outputs)
+        macs = np.minimum(np.rint(groups * m * inputs * outputs).astype(np.int64), layer.macs)
+        if config.dataflow == "matvec":
+            vectors = groups * m
+            # Every MAC reads its own weight; a live input is read once and held.
+            read_bytes = (macs + np.rint(vectors * inputs).astype(np.int64)) * size
+            index_bytes = ceil_div(vectors * index_bits(config, k, n), 8)
+            cycles = matvec_cycles(config, vectors, k, n, inputs, outputs)
+            return _Run(cycles, macs, read_bytes, layer.outputs * size, index_bytes)
+        one = systolic_pass(config.dataflow, config.rows, config.cols, m, n, k)
+        # A partial sum is written and read back at the accumulator's width.
+        partial_bytes = groups * (one.output_writes - m * n) * ACCUMULATOR_BYTES
+        return _Run(
+            groups * one.cycles,
+            macs,
+            groups * (one.input_reads + one.weight_reads) * size + partial_bytes,
+            layer.outputs * size + partial_bytes,
+            ceil_div(groups * m * index_bits(config, k, n), 8),
+        )
+
+    def _notes(self, layers: list[Layer], zeros_known: bool) -> list[str]:
+        config = self.config
+        notes = []
+        if any(layer.is_product and layer.precision != config.precision for layer in layers):
+            notes.append(f"runs networks at {config.precision}; what that does to accuracy is not modelled")
+        if config.sparsity != "none" and config.dataflow != "matvec":
+            notes.append("is a systolic array, so zeros save it energy but no cycles")
+        if config.sparsity != "none" and not zeros_known:
+            notes.append(
+                "was given zero counts that are assumed or unknown; unknown ones are costed as dense"
+            )
+        return notes
+
+
+def _live(length: int, counts: Ints, elements: int, skips: bool) -> Floats:
+    """How many of one vector's `length` elements are worked on, given the count for the whole tensor."""
+    return counts.astype(np.float64) * (length / elements) if skips else np.array([length], np.float64)
+
+
+@functools.lru_cache(maxsize=64)
+def _placement(config: DnnConfig, network: Network, layers: tuple[int, ...]) -> Placement:
+    return place(config, network, layers)

@@ -1,0 +1,71 @@
+"""A SCALE-Sim .cfg as a machine: a systolic array without prices, whose words are bytes."""
+
+import dataclasses
+from pathlib import Path
+
+from archsim.base.errors import InputError, suggest
+from archsim.base.files import AnyPath
+from archsim.base.ini import read_ini
+from archsim.base.settings import Setting, Settings
+
+_SRAMS = ("IfmapSramSzkB", "FilterSramSzkB", "OfmapSramSzkB")
+_NOT_MODELLED = (
+    "sparsity.SparsitySupport",
+    "layout.IfmapCustomLayout",
+    "layout.FilterCustomLayout",
+    "run_presets.UseRamulatorTrace",
+)
+
+
+def read_scalesim_cfg(path: AnyPath) -> Settings:
+    ini = read_ini(path)
+
+    def read(key: str, section: str = "architecture_presets") -> Setting:
+        if (setting := ini.get(f"{section}.{key.lower()}")) is None:
+            raise InputError(f"[{section}] has no {key}", "add it", path)
+        return dataclasses.replace(setting, source=f"{Path(path).name}, {key}")
+
+    def number(key: str) -> Setting:
+        setting = read(key)
+        if not (setting.value.isdecimal() and len(setting.value) < 19 and int(setting.value) > 0):
+            raise setting.error(key, f'"{setting.value}" is not allowed', "write a whole number above zero")
+        return dataclasses.replace(setting, value=int(setting.value))
+
+    def choice(key: str, options: list[str], section: str = "architecture_presets") -> Setting:
+        setting = read(key, section)
+        if setting.value.lower() not in options:
+            raise setting.error(key, f'"{setting.value}" is not known', suggest(setting.value, options))
+        return dataclasses.replace(setting, value=setting.value.lower())
+
+    def fixed(value: object, source: str) -> Setting:
+        return Setting(value, source, str(path))
+
+    for key in _NOT_MODELLED:
+        if (option := ini.get(key.lower())) and option.value.lower() not in ("false", "0", "no", "off"):
+            raise option.error(key.split(".")[1], "archsim does not model this", "set it to False")
+    sram_kib = sum(number(key).value for key in _SRAMS)
+    clock = fixed("1 GHz", "assumed: a SCALE-Sim config has no clock")
+    settings = {
+        "dnn.kind": fixed("dnn", ""),
+        "dnn.rows": number("ArrayHeight"),
+        "dnn.cols": number("ArrayWidth"),
+        "dnn.dataflow": choice("Dataflow", ["ws", "os", "is"]),
+        "dnn.sram": dataclasses.replace(
+            read(_SRAMS[0]), value=f"{sram_kib} KiB", source="the three SRAMs together"
+        ),
+        "dnn.weight_share": fixed(0, "SCALE-Sim keeps no weights between layers"),
+        "dnn.precision": fixed("int8", "SCALE-Sim's word is one byte"),
+        "dnn.runs": fixed(["matmul", "conv", "pool", "elementwise", "reduce", "move"], "assumed"),
+        "dnn.clock": clock,
+    }
+    has_mode = "run_presets.interfacebandwidth" in ini
+    if has_mode and choice("InterfaceBandwidth", ["calc", "user"], "run_presets").value == "user":
+        words = number("Bandwidth")
+        settings |= {
+            "dnn.link": fixed("link", "InterfaceBandwidth is USER"),
+            "link.kind": fixed("on-chip-link", ""),
+            "link.clock": clock,
+            "link.width": dataclasses.replace(words, value=f"{words.value} B/cycle"),
+            "link.round_trip": fixed("0 ns", "SCALE-Sim has no memory latency"),
+        }
+    return settings

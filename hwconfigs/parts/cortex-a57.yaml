@@ -1,0 +1,27 @@
+kind: core
+description: One Arm Cortex-A57, as in the Jetson TX2
+source: "assumed: from memory, unverified"
+clock: {value: 2 GHz, source: "Jetson TX2, from a reseller's page"}
+issue_width: 3
+vector_bits: 128
+per_cycle:
+  int: 2
+  int_mul: 1
+  int_div: 0.08
+  fp: 1  # Two 64-bit pipes, which one 128-bit instruction fills.
+  fp_div: 0.1
+  load: 1
+  store: 1
+  branch: 1
+mispredict_cycles: 15
+reads_in_flight: 6
+efficiency: {value: 0.7, source: assumed}
+mispredict_rate: {value: 0.02, source: assumed}
+precision: fp32
+itemised:
+  source: "assumed: chosen so that a busy core draws 1 to 2 W, which is from memory, unverified"
+  node: 20 nm
+  instruction: 300 pJ
+  vector_element: 10 pJ
+  static: 150 mW
+  area: {value: 2 mm2, source: "assumed: from memory, unverified"}
