@@ -1,0 +1,67 @@
+"""The way between a unit and its data: an optional link, then an optional memory."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from archsim.base.arrays import Ints
+from archsim.hardware.machine import Machine
+from archsim.sim import kernel as k
+from archsim.sim.layout import Layout
+
+Counts = list[tuple[int, Ints]]
+"""Counter columns, each with what to add to it."""
+
+
+@dataclass(frozen=True)
+class Datapath:
+    machine: Machine
+    layout: Layout
+    link: str | None
+    memory: str | None
+
+    @property
+    def round_trip_ps(self) -> int:
+        return self.machine.links[self.link].round_trip_ps if self.link else 0
+
+    @property
+    def memory_latency_ps(self) -> int:
+        return self.machine.memories[self.memory].latency_ps if self.memory else 0
+
+    def move(self, read_bytes: Ints, write_bytes: Ints) -> tuple[Ints, Counts]:
+        """Time on the link to the unit, on the link back and in memory, as three rows; and the counts."""
+        times = np.zeros((3, *read_bytes.shape), np.int64)
+        counts: Counts = []
+        if not (read_bytes.any() or write_bytes.any()):
+            return times, counts
+        if self.link:
+            traffic = self.machine.links[self.link].carry(read_bytes, write_bytes)
+            times[0], times[1] = traffic.busy_ps
+            counts += [(self.layout.column(self.link, name), n) for name, n in traffic.counters.items()]
+        if self.memory:
+            traffic = self.machine.memories[self.memory].bulk(read_bytes, write_bytes)
+            (times[2],) = traffic.busy_ps
+            counts += [(self.layout.column(self.memory, name), n) for name, n in traffic.counters.items()]
+        return times, counts
+
+    def plans(self, bytes_in: Ints, bytes_out: Ints, block_bytes: int) -> tuple[Ints, Counts]:
+        """A plan for each pair of sizes, with its transfers filled in; and what each plan counts."""
+        plans = np.zeros((k.PLAN_FIELDS, len(bytes_in)), np.int64)
+        plans[k.LINK], plans[k.MEMORY] = self.layout.lane(self.link), self.layout.lane(self.memory)
+        plans[k.ROUND_TRIP_PS], plans[k.MEMORY_LATENCY_PS] = self.round_trip_ps, self.memory_latency_ps
+        if not (self.link or self.memory):
+            return plans, []
+        fill, drain = np.minimum(bytes_in, block_bytes), np.minimum(bytes_out, block_bytes)
+        plans[k.FILL_BYTES], plans[k.DRAIN_BYTES] = fill, drain
+        nothing = np.zeros_like(fill)
+        times, counts = self.move(
+            np.stack([fill, bytes_in - fill, nothing]), np.stack([nothing, bytes_out - drain, drain])
+        )
+        for stage, first in enumerate((k.FILL_PS, k.STREAM_PS, k.DRAIN_PS)):
+            plans[first : first + 3] = times[:, stage]
+        return plans, [(column, by_stage.sum(axis=0)) for column, by_stage in counts]
+
+
+def datapath_of(machine: Machine, layout: Layout, processor: str) -> Datapath:
+    config = machine.processors[processor].config
+    return Datapath(machine, layout, config.link, config.memory)

@@ -1,0 +1,78 @@
+"""Decides, once for a run, which unit gets each layer and which weights it keeps."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from archsim.base.arrays import Array, Ints
+from archsim.base.errors import InputError
+from archsim.hardware.machine import Machine
+from archsim.hardware.unit import KeepsWeights
+from archsim.hardware.work import Request
+from archsim.trace.network import Layer, Network
+
+
+@dataclass(frozen=True)
+class Share:
+    """The layers of one network that one unit runs. The arrays have an entry for each."""
+
+    unit: str
+    layers: tuple[int, ...]
+    starts_offload: Array
+    """Whether the layer before it ran elsewhere."""
+    blocks: Ints
+    resident_bytes: Ints
+
+
+class NetworkRoutes:
+    def __init__(self, machine: Machine, networks: list[Network]) -> None:
+        self._machine = machine
+        self._blocks: dict[tuple[str, str | None], int] = {}
+        self.shares = [self._split(network) for network in networks]
+
+    @property
+    def block_owners(self) -> list[str]:
+        """A block is one set of weights on one unit."""
+        return [unit for unit, _ in self._blocks]
+
+    def _split(self, network: Network) -> list[Share]:
+        units = [self._route(network, layer) for layer in network.layers]
+        shares = []
+        for name in dict.fromkeys(units):
+            layers = tuple(index for index, unit in enumerate(units) if unit == name)
+            processor = self._machine.processors[name]
+            resident = np.zeros(len(layers), np.int64)
+            if isinstance(processor, KeepsWeights):
+                resident = processor.resident_bytes(network, layers)
+            keys = [(name, network.layers[index].weights) for index in layers]
+            blocks = np.array([self._blocks.setdefault(key, len(self._blocks)) for key in keys])
+            shares.append(Share(name, layers, np.diff(layers, prepend=-2) > 1, blocks, resident))
+        return shares
+
+    def _route(self, network: Network, layer: Layer) -> str:
+        if unit := self._machine.route(Request("network", network.name, layer)):
+            return unit
+        raise InputError(
+            f'no unit can run layer "{layer.name}" ({layer.op or layer.kind}) of network "{network.name}"',
+            "use a machine with a core, such as edge-pcie",
+            self._machine.name,
+        )
+
+
+def network_notes(machine: Machine, network: Network, shares: list[Share]) -> list[str]:
+    """Names what ran on the core, and what could not be costed."""
+    notes = []
+    for share in shares:
+        if share.unit == machine.core:
+            layers = [network.layers[index] for index in share.layers]
+            what = "every layer" if len(shares) == 1 else _tally(layers)
+            notes.append(f'Network "{network.name}": {what} ran on {share.unit}.')
+    if unknown := [layer for layer in network.layers if layer.kind == "other"]:
+        notes.append(f'Network "{network.name}": {_tally(unknown)} not costed, but for moving the data.')
+    return notes
+
+
+def _tally(layers: list[Layer]) -> str:
+    counts = Counter((layer.op or layer.kind) + " (backward)" * layer.backward for layer in layers)
+    return ", ".join(f"{count} x {name}" for name, count in counts.items())

@@ -1,0 +1,116 @@
+"""Result: what a run reports. docs/results.md explains each field. None means "not modelled"."""
+
+import dataclasses
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from archsim.base.arrays import Floats
+from archsim.sim.activity import Activity, LayerActivity
+
+SCHEMA_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Spread:
+    mean: float
+    p50: float
+    p99: float
+    max: float
+
+
+@dataclass(frozen=True)
+class JobsResult:
+    count: int
+    deadline_misses: int | None
+    latency_s: Spread
+    energy_j: Spread | None
+
+
+@dataclass(frozen=True)
+class Portion:
+    time_s: float
+    energy_j: float | None
+
+
+@dataclass(frozen=True)
+class UnitResult:
+    clock_hz: float | None
+    busy_cycles: int | None
+    busy_s: float
+    utilization: float
+    critical_s: float
+    dynamic_j: float | None
+    static_j: float | None
+    energy_by_item_j: dict[str, float] | None
+    area_mm2: float | None
+    counters: dict[str, int]
+
+    @property
+    def energy_j(self) -> float | None:
+        return None if self.dynamic_j is None or self.static_j is None else self.dynamic_j + self.static_j
+
+
+@dataclass(frozen=True)
+class Inputs:
+    version: str
+    workload: str
+    parameters: dict[str, Any]
+    trace_sha256: str
+    machine: str
+    machine_sha256: str
+    overrides: dict[str, Any]
+    start: str
+    scales: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Result:
+    time_s: float
+    cycles: int | None
+    energy_j: float | None
+    idle_j: float | None
+    average_power_w: float | None
+    area_mm2: float | None
+    setup: Portion
+    bottleneck: str
+    warnings: list[str]
+    job_name: str
+    jobs: JobsResult
+    streams: dict[str, JobsResult]
+    quality: dict[str, int | float | None]
+    phases: dict[str, Portion]
+    layers: list[LayerActivity] = field(repr=False)
+    units: dict[str, UnitResult] = field(repr=False)
+    inputs: Inputs = field(repr=False)
+
+    # The rest is not part of the JSON.
+    job_latency_s: Floats = field(repr=False, compare=False)
+    job_energy_j: Floats | None = field(repr=False, compare=False)
+    activity: Activity = field(repr=False, compare=False)
+    reprice: Callable[[Mapping[str, float]], "Result"] = field(repr=False, compare=False)
+
+    def scaled(self, factors: Mapping[str, float] | None = None, /, **by_unit: float) -> "Result":
+        """The same run if units drew so many times the power: `scaled(dnn=4)`. Nothing is simulated again.
+
+        A key such as "dnn.sram_read" scales one item of a unit's energy.
+        """
+        scales = dict(self.inputs.scales)
+        for name, factor in [*(factors or {}).items(), *by_unit.items()]:
+            scales[name] = scales.get(name, 1) * factor
+        return self.reprice(scales)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `archsim run --json` prints."""
+        shown = {
+            item.name: _plain(getattr(self, item.name)) for item in dataclasses.fields(self) if item.compare
+        }
+        return {"schema_version": SCHEMA_VERSION, **shown}
+
+
+def _plain(value: Any) -> Any:
+    if dataclasses.is_dataclass(value):
+        return _plain(vars(value))
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    return [_plain(item) for item in value] if isinstance(value, list) else value
