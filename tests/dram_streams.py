@@ -62,4 +62,6 @@ def stream(name):
 def as_text(flow):
     """In DRAMsim3's trace format."""
     rows = zip(flow.addresses.tolist(), flow.writes.tolist(), flow.earliest_cycles.tolist(), strict=True)
-    return "".join(f"0x{address:X} {'WRITE' if write else 'READ'} {cycle}\n" for address, write, cycle in rows)
+    return "".join(
+        f"0x{address:X} {'WRITE' if write else 'READ'} {cycle}\n" for address, write, cycle in rows
+    )

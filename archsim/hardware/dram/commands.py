@@ -5,25 +5,29 @@ The gaps are those of DDR4 without additive latency, as DRAMsim3 applies them; d
 
 from typing import Any
 
-from archsim.base.jit import jit
+import numpy as np
+
+from archsim.base.jit import jit_in_place
 from archsim.hardware.dram.state import ACTIVATE, KINDS, NONE, PRECHARGE, READ, WRITE
 
 Record = Any
 
 
-@jit
+@jit_in_place
 def count_open_cycles(flow: Record, channel: Record, rank: int, cycle: int) -> None:
     until = cycle if channel["open_banks"][rank] else min(cycle, channel["open_until"][rank])
     flow["open_rank_cycles"] += max(until - channel["open_counted"][rank], 0)
     channel["open_counted"][rank] = cycle
 
 
-@jit
+@jit_in_place
 def _hold(channel: Record, group: int, kind: int, until: int) -> None:
-    channel["gate"][group * KINDS + kind] = max(channel["gate"][group * KINDS + kind], until)
+    # An unsigned index spares the test for a negative one (benchmarks/dram_speed.py).
+    slot = np.uint64(group * KINDS + kind)
+    channel["gate"][slot] = max(channel["gate"][slot], until)
 
 
-@jit
+@jit_in_place
 def activate(spec: Record, flow: Record, channel: Record, bank: Record, row: int, cycle: int) -> None:
     rank = bank["rank"]
     count_open_cycles(flow, channel, rank, cycle)
@@ -44,7 +48,7 @@ def activate(spec: Record, flow: Record, channel: Record, bank: Record, row: int
     _hold(channel, bank["group"], ACTIVATE, cycle + spec["trrd_l"])
 
 
-@jit
+@jit_in_place
 def close_row(spec: Record, flow: Record, channel: Record, bank: Record, cycle: int, precharged: int) -> None:
     """A command at `cycle` closes the row at `precharged`, which is later for an automatic precharge."""
     rank = bank["rank"]
@@ -55,7 +59,7 @@ def close_row(spec: Record, flow: Record, channel: Record, bank: Record, cycle: 
     bank["ready"][ACTIVATE] = precharged + spec["trp"]
 
 
-@jit
+@jit_in_place
 def precharge(spec: Record, flow: Record, channel: Record, bank: Record, cycle: int) -> None:
     close_row(spec, flow, channel, bank, cycle, cycle)
     if spec["tppd"]:
@@ -63,7 +67,7 @@ def precharge(spec: Record, flow: Record, channel: Record, bank: Record, cycle: 
             _hold(channel, group, PRECHARGE, cycle + spec["tppd"])
 
 
-@jit
+@jit_in_place
 def read_or_write(spec: Record, flow: Record, channel: Record, bank: Record, kind: int, cycle: int) -> int:
     """Returns the cycle at which the data ends."""
     bus_free = cycle + spec["burst_cycles"]
@@ -95,4 +99,4 @@ def read_or_write(spec: Record, flow: Record, channel: Record, bank: Record, kin
     bank["ready"][PRECHARGE] = max(bank["ready"][PRECHARGE], to_precharge)
     if spec["closes_rows"]:
         close_row(spec, flow, channel, bank, cycle, bank["ready"][PRECHARGE])
-    return done  # type: ignore[no-any-return]
+    return int(done)

@@ -4,10 +4,12 @@ Within a cycle a channel accepts at most one request, then issues at most one co
 most one request to a bank's queue.
 """
 
+from typing import Any
+
 import numpy as np
 
 from archsim.base.arrays import Array, Ints
-from archsim.base.jit import jit
+from archsim.base.jit import jit_in_place
 from archsim.hardware.dram.commands import (
     Record,
     activate,
@@ -42,21 +44,24 @@ from archsim.hardware.dram.state import (
 
 # What `_advance` waits for, besides its cycle.
 _NOTHING, _ROOM_FOR_READ, _ROOM_FOR_WRITE, _READS_ISSUED, _LAST_ACCESS, _ALL_ISSUED = range(6)
+_CHANNEL, _RANK, _GROUP, _BANK, _ROW = range(5)  # The order of config.ADDRESS_FIELDS.
+
+_int: Any = np.int64
 
 
-@jit
+@jit_in_place
 def _next_refresh_step(channel: Record) -> int:
     return int(channel["refresh_due"] if channel["refresh_step"] == NEVER else channel["refresh_step"])
 
 
-@jit
+@jit_in_place
 def _plan(spec: Record, channel: Record) -> None:
     refresh = _next_refresh_step(channel)
     soonest = channel["clock"] if has_move(spec, channel) else min(channel["best_cycle"], refresh)
     channel["next_event"] = max(soonest, channel["clock"])
 
 
-@jit
+@jit_in_place
 def _refresh(spec: Record, flow: Record, channel: Record, banks: Array, cycle: int) -> int:
     """One step of a rank's refresh: stop its banks, close its rows, or refresh. Returns the command or NONE."""
     rank, rank_banks = channel["refresh_rank"], spec["bank_groups"] * spec["banks_per_group"]
@@ -84,7 +89,7 @@ def _refresh(spec: Record, flow: Record, channel: Record, banks: Array, cycle: i
     return command
 
 
-@jit
+@jit_in_place
 def _skip_idle_refreshes(spec: Record, channel: Record, until: int) -> None:
     """With nothing to do and every row closed, only the last rounds before `until` leave a mark."""
     if channel["queued"] or has_move(spec, channel):
@@ -96,7 +101,7 @@ def _skip_idle_refreshes(spec: Record, channel: Record, until: int) -> None:
     channel["refresh_due"] += max((until - channel["refresh_due"]) // one_round - 2, 0) * one_round
 
 
-@jit
+@jit_in_place
 def _is_met(spec: Record, flow: Record, channels: Array, goal: int, argument: int) -> bool:
     if goal == _NOTHING:
         return True
@@ -109,7 +114,7 @@ def _is_met(spec: Record, flow: Record, channels: Array, goal: int, argument: in
     return bool(channels[argument]["waiting"][goal - _ROOM_FOR_READ] < spec["request_queue"])
 
 
-@jit
+@jit_in_place
 def _advance(
     spec: Record,
     flow: Record,
@@ -175,7 +180,7 @@ def _advance(
         _plan(spec, channel)
 
 
-@jit
+@jit_in_place
 def _complete(flow: Record, request: int, done: int) -> None:
     flow["pending"] -= 1
     flow["finished"] = max(flow["finished"], done)
@@ -184,13 +189,13 @@ def _complete(flow: Record, request: int, done: int) -> None:
         flow["last_access_done"] = max(flow["last_access_done"], done)
 
 
-@jit
+@jit_in_place
 def _note(entry: Record, cycle: int, kind: int, channel: int, rank: int, bank: int, row: int) -> None:
     entry["cycle"], entry["kind"], entry["channel"] = cycle, kind, channel
     entry["rank"], entry["bank"], entry["row"] = rank, bank, row
 
 
-@jit
+@jit_in_place
 def _flush_writes(spec: Record, channels: Array, cycle: int, flushing: int) -> None:
     for index in range(len(channels)):
         channel = channels[index]
@@ -199,12 +204,7 @@ def _flush_writes(spec: Record, channels: Array, cycle: int, flushing: int) -> N
         _plan(spec, channel)
 
 
-@jit
-def _field(spec: Record, burst: int, index: int) -> int:
-    return burst >> spec["shifts"][index] & spec["masks"][index]  # type: ignore[no-any-return]
-
-
-@jit
+@jit_in_place
 def serve(
     specs: Array,
     flows: Array,
@@ -226,28 +226,33 @@ def serve(
     `read_ends` is a ring of the cycles at which reads return. All take equally long, so it is sorted.
     """
     spec, flow = specs[0], flows[0]
-    state = (spec, flow, channels, banks, read_ends, log)
-    # As plain integers, or numba would compile `_advance` again for each constant.
-    nothing, reads_issued = np.int64(_NOTHING), np.int64(_READS_ISSUED)
-    last_access, all_issued = np.int64(_LAST_ACCESS), np.int64(_ALL_ISSUED)
-    on, off = np.int64(1), np.int64(0)
 
-    now = _advance(*state, start, nothing, off)
+    # The casts keep numba from compiling each callee again for every constant.
+    def advance(until: int, goal: int, argument: int) -> int:
+        return _advance(spec, flow, channels, banks, read_ends, log, until, _int(goal), _int(argument))
+
+    def flush_writes(cycle: int, flushing: int) -> None:
+        _flush_writes(spec, channels, cycle, _int(flushing))
+
+    def field(burst: int, index: int) -> int:
+        return int(burst >> spec["shifts"][index] & spec["masks"][index])
+
+    now = advance(start, _NOTHING, 0)
     for index in range(len(addresses)):
         if chained[index]:
             if flow["last_access_pending"]:
-                _flush_writes(spec, channels, now, flow["last_access"] & WRITE)
-                now = _advance(*state, now, last_access, off)
-                _flush_writes(spec, channels, now, off)
+                flush_writes(now, flow["last_access"] & WRITE)
+                now = advance(now, _LAST_ACCESS, 0)
+                flush_writes(now, False)
             now = max(now, flow["last_access_done"])
         now = max(now, earliest[index])
 
-        direction = np.int64(writes[index])
+        direction = _int(writes[index])
         flow["accesses"][direction] += 1
         flow["last_access"] = access_tag(flow["accesses"][direction], direction)
         flow["last_access_pending"] = flow["last_access_done"] = 0
-        first = np.int64(addresses[index] >> np.uint64(spec["burst_shift"]))
-        offset = np.int64(addresses[index]) & ((1 << spec["burst_shift"]) - 1)
+        first = _int(addresses[index] >> np.uint64(spec["burst_shift"]))
+        offset = _int(addresses[index]) & ((1 << spec["burst_shift"]) - 1)
         last = first + ((offset + sizes[index] - 1) >> spec["burst_shift"])
         flow["wrapped"] |= last > spec["last_burst"]
 
@@ -255,17 +260,17 @@ def serve(
             if direction == READ:
                 must_be_done = flow["reads_accepted"] + 1 - in_flight
                 if must_be_done > flow["reads_issued"]:
-                    now = _advance(*state, now, reads_issued, must_be_done)
+                    now = advance(now, _READS_ISSUED, must_be_done)
                 if must_be_done > max(flow["reads_issued"] - len(read_ends), 0):
                     now = max(now, read_ends[(must_be_done - 1) & (len(read_ends) - 1)])
                 flow["reads_accepted"] += 1
-            channel = channels[_field(spec, burst, 0)]
+            channel = channels[field(burst, _CHANNEL)]
             now = max(now, channel["next_accept"])
-            now = _advance(*state, now, _ROOM_FOR_READ + direction, channel["number"])
+            now = advance(now, _ROOM_FOR_READ + direction, channel["number"])
 
-            group = _field(spec, burst, 1) * spec["bank_groups"] + _field(spec, burst, 2)
-            number = group * spec["banks_per_group"] + _field(spec, burst, 3)
-            request = pack_request(number, _field(spec, burst, 4), flow["last_access"])
+            group = field(burst, _RANK) * spec["bank_groups"] + field(burst, _GROUP)
+            number = group * spec["banks_per_group"] + field(burst, _BANK)
+            request = pack_request(number, field(burst, _ROW), flow["last_access"])
             enqueue(spec, channel, banks[channel["first_bank"] + number], request)
             flow["pending"] += 1
             flow["last_access_pending"] += 1
@@ -273,10 +278,10 @@ def serve(
             _plan(spec, channel)
 
     if drain:
-        _flush_writes(spec, channels, now, on)
-        now = _advance(*state, now, all_issued, off)
-        _flush_writes(spec, channels, now, off)
-        now = _advance(*state, max(now, flow["finished"]), nothing, off)
+        flush_writes(now, True)
+        now = advance(now, _ALL_ISSUED, 0)
+        flush_writes(now, False)
+        now = advance(max(now, flow["finished"]), _NOTHING, 0)
     flow["now"] = now
     for index in range(len(channels)):
         for rank in range(spec["ranks"]):

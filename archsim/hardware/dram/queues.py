@@ -5,7 +5,7 @@ Each bank offers the commands that it could use next, and the earliest legal off
 """
 
 from archsim.base.arrays import Array
-from archsim.base.jit import jit
+from archsim.base.jit import jit_in_place
 from archsim.hardware.dram.commands import Record
 from archsim.hardware.dram.state import (
     ACTIVATE,
@@ -25,13 +25,13 @@ _PLACE_SHIFT, _BANK_SHIFT, _WAIT_SHIFT = 2, 8, 16
 _ORDER_MASK = (1 << _WAIT_SHIFT) - 1
 
 
-@jit
+@jit_in_place
 def unpack_order(order: int) -> tuple[int, int, int]:
     """The bank, the place in its queue and the kind of command."""
     return order >> _BANK_SHIFT, (order & ((1 << _BANK_SHIFT) - 1)) >> _PLACE_SHIFT, order & (KINDS - 1)
 
 
-@jit
+@jit_in_place
 def update_offers(spec: Record, channel: Record, banks: Array, number: int) -> None:
     bank = banks[channel["first_bank"] + number]
     first_read = first_write = to_activate = to_precharge = NONE
@@ -77,7 +77,7 @@ def update_offers(spec: Record, channel: Record, banks: Array, number: int) -> N
             channel["offers_changed"] = True
 
 
-@jit
+@jit_in_place
 def choose_offer(channel: Record) -> None:
     """The earliest; among those, the next bank in the round robin and then its oldest request."""
     clock, turn = channel["clock"], channel["next_bank"] << _BANK_SHIFT
@@ -91,7 +91,7 @@ def choose_offer(channel: Record) -> None:
     channel["offers_changed"] = False
 
 
-@jit
+@jit_in_place
 def enqueue(spec: Record, channel: Record, bank: Record, request: int) -> None:
     direction = direction_of(request)
     channel["requests"][direction, channel["waiting"][direction]] = request
@@ -100,7 +100,7 @@ def enqueue(spec: Record, channel: Record, bank: Record, request: int) -> None:
     channel["movable"][direction] += bank["queued"] < spec["bank_queue"]
 
 
-@jit
+@jit_in_place
 def starts_drain(spec: Record, channel: Record) -> bool:
     writes = channel["waiting"][WRITE]
     if channel["draining"] or not writes:
@@ -110,12 +110,12 @@ def starts_drain(spec: Record, channel: Record) -> bool:
     return bool(writes == spec["request_queue"] or idle or flush)
 
 
-@jit
+@jit_in_place
 def has_move(spec: Record, channel: Record) -> bool:
     return bool(channel["movable"][WRITE if channel["draining"] else READ]) or starts_drain(spec, channel)
 
 
-@jit
+@jit_in_place
 def move_request(spec: Record, channel: Record, banks: Array) -> int:
     """Moves the oldest request whose bank queue has room. Returns that bank, or NONE."""
     if starts_drain(spec, channel):
@@ -144,7 +144,7 @@ def move_request(spec: Record, channel: Record, banks: Array) -> int:
     return bank_of(request)
 
 
-@jit
+@jit_in_place
 def dequeue(spec: Record, channel: Record, bank: Record, place: int) -> None:
     if bank["queued"] == spec["bank_queue"]:
         channel["movable"][READ] += bank["waiting"][READ]

@@ -1,11 +1,8 @@
-"""The controller's state, as numpy records that the kernels change in place. All times are cycles.
-
-Records reach a kernel as bare pointers, where each array would cost two reference counts for every call.
-"""
+"""The controller's state, as numpy records that the kernels change in place. All times are cycles."""
 
 import numpy as np
 
-from archsim.base.jit import jit
+from archsim.base.jit import jit_in_place
 from archsim.hardware.dram.config import (
     MAX_BANK_QUEUE,
     MAX_CHANNEL_BANKS,
@@ -115,32 +112,32 @@ COMMAND = _record("cycle", "kind", "channel", "rank", "bank", "row")
 _TAG_BITS, _ROW_BITS = 34, 20
 
 
-@jit
+@jit_in_place
 def access_tag(serial: int, direction: int) -> int:
     """Tells an access from every other that can be queued with it."""
     return (2 * serial + direction) & ((1 << _TAG_BITS) - 1)
 
 
-@jit
+@jit_in_place
 def pack_request(bank: int, row: int, tag: int) -> int:
     return (bank << _ROW_BITS | row) << _TAG_BITS | tag
 
 
-@jit
+@jit_in_place
 def bank_of(request: int) -> int:
     return request >> (_TAG_BITS + _ROW_BITS)
 
 
-@jit
+@jit_in_place
 def row_of(request: int) -> int:
     return request >> _TAG_BITS & ((1 << _ROW_BITS) - 1)
 
 
-@jit
+@jit_in_place
 def tag_of(request: int) -> int:
     return request & ((1 << _TAG_BITS) - 1)
 
 
-@jit
+@jit_in_place
 def direction_of(request: int) -> int:
     return request & 1

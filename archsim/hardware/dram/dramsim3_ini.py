@@ -1,0 +1,156 @@
+"""A DRAMsim3 device file as the settings of a DRAM unit.
+
+Where DRAMsim3 would fall back on a built-in figure, a missing key is an error here. Keys that affect
+nothing that archsim models, such as those for power-down and temperature, are passed over.
+"""
+
+import difflib
+import math
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from archsim.base.errors import InputError
+from archsim.base.files import AnyPath, read_text
+from archsim.base.settings import Setting, Settings
+
+_PROTOCOLS = ("DDR3", "DDR4", "LPDDR", "LPDDR3", "LPDDR4")
+_ROW_POLICIES = {"OPEN_PAGE": "open", "CLOSE_PAGE": "closed"}
+_TRUE, _FALSE = ("true", "yes", "on", "1"), ("false", "no", "off", "0")
+
+_COUNTS = {
+    "bank_groups": ("dram_structure", "bankgroups"),
+    "banks_per_group": ("dram_structure", "banks_per_group"),
+    "rows": ("dram_structure", "rows"),
+    "columns": ("dram_structure", "columns"),
+    "device_bits": ("dram_structure", "device_width"),
+    "burst_length": ("dram_structure", "BL"),
+    "channels": ("system", "channels"),
+    "bus_bits": ("system", "bus_width"),
+    "bank_queue": ("system", "cmd_queue_size"),
+    "request_queue": ("system", "trans_queue_size"),
+}
+_TIMINGS = (
+    "CL", "CWL", "tRCD", "tRP", "tRAS", "tRTP", "tWR", "tCCD_S", "tCCD_L", "tRRD_S", "tRRD_L", "tWTR_S",
+    "tWTR_L", "tFAW", "tRTRS", "tRFC", "tREFI",
+)  # fmt: skip
+_POWER = {
+    "VDD": "V",
+    "IDD0": "mA",
+    "IDD2N": "mA",
+    "IDD3N": "mA",
+    "IDD4R": "mA",
+    "IDD4W": "mA",
+    "IDD5AB": "mA",
+}
+# Options that may be left out, and the ways to write the one value of each that is modelled.
+_FIXED = {
+    ("timing", "AL"): ("0",),
+    ("system", "queue_structure"): ("PER_BANK",),
+    ("system", "refresh_policy"): ("RANK_LEVEL_STAGGERED",),
+    ("system", "unified_queue"): _FALSE,
+    ("system", "enable_self_refresh"): _FALSE,
+    ("system", "aggressive_precharging_enabled"): _FALSE,
+}
+
+
+def read_dramsim3_ini(path: AnyPath) -> Settings:
+    ini = _Ini(path)
+    protocol = ini.choice("dram_structure", "protocol", _PROTOCOLS)
+    for (section, key), allowed in _FIXED.items():
+        if ini.has(section, key):
+            ini.choice(section, key, allowed)
+
+    settings = {"kind": replace(protocol, value="dram")}
+    settings |= {ours: ini.integer(section, key, least=1) for ours, (section, key) in _COUNTS.items()}
+    grouped = ("dram_structure", "bankgroup_enable")
+    if ini.has(*grouped) and (enable := ini.choice(*grouped, _TRUE + _FALSE)).value in _FALSE:
+        banks = settings["bank_groups"].value * settings["banks_per_group"].value
+        settings["banks_per_group"] = replace(settings["banks_per_group"], value=banks)
+        settings["bank_groups"] = replace(enable, value=1)
+    settings["ranks"] = _ranks(ini.integer("system", "channel_size", least=1), settings)
+    settings["tck"] = ini.quantity("timing", "tCK", "ns")
+    policy = ini.choice("system", "row_buf_policy", tuple(_ROW_POLICIES))
+    settings["row_policy"] = replace(policy, value=_ROW_POLICIES[policy.value])
+    settings["address_mapping"] = ini.text("system", "address_mapping")
+    settings |= {f"timing.{key.lower()}": ini.integer("timing", key) for key in _TIMINGS}
+
+    def built_in(value: int) -> Setting:
+        return Setting(value, "DRAMsim3's controller", protocol.file, protocol.line)
+
+    settings["timing.tppd"] = ini.integer("timing", "tPPD") if ini.has("timing", "tPPD") else built_in(0)
+    settings |= {"idle_drain_writes": built_in(9), "row_hit_cap": built_in(4)}
+    if "power" in ini.sections:
+        settings |= {
+            f"itemised.{key.lower()}": ini.quantity("power", key, unit) for key, unit in _POWER.items()
+        }
+    return settings
+
+
+def _ranks(channel_mib: Setting, settings: Settings) -> Setting:
+    """As many whole ranks as fit in the channel, and at least one."""
+    factors = ("bank_groups", "banks_per_group", "rows", "columns", "bus_bits")
+    rank_bits = math.prod(settings[key].value for key in factors)
+    ranks = max(channel_mib.value * 2**23 // rank_bits, 1)
+    if ranks & (ranks - 1):
+        cause = f"{channel_mib.value} MiB makes {ranks} ranks of {rank_bits / 2**23:g} MiB"
+        raise channel_mib.error("channel_size", cause, "give a size that makes 1, 2, 4, 8 or 16 ranks")
+    return replace(channel_mib, value=ranks, source=f"{channel_mib.source}, over the size of a rank")
+
+
+class _Ini:
+    """Sections and keys ignore letter case. The standard library's parser would lose the line numbers."""
+
+    def __init__(self, path: AnyPath) -> None:
+        self._path = path
+        self.sections: dict[str, dict[str, Setting]] = {}
+        section = None
+        for number, line in enumerate(read_text(path).split("\n"), 1):
+            text = re.split("[;#]", line)[0].strip()
+            if header := re.fullmatch(r"\[\s*(.*?)\s*\]", text):
+                section = self.sections.setdefault(header[1].lower(), {})
+            elif section is not None and (pair := re.fullmatch(r"(\w+)\s*[=:]\s*(.*)", text)):
+                if pair[1].lower() in section:
+                    raise InputError("this key is given twice", "keep one of the two", path, number, pair[1])
+                section[pair[1].lower()] = Setting(
+                    pair[2], f"{Path(path).name}, {pair[1]}", str(path), number
+                )
+            elif text:
+                expected = 'a "[section]" line' if section is None else '"key = value" or "[section]"'
+                raise InputError(f'cannot read "{text[:60]}"', f"expected {expected}", path, number)
+
+    def has(self, section: str, key: str) -> bool:
+        return key.lower() in self.sections.get(section, {})
+
+    def text(self, section: str, key: str) -> Setting:
+        if section not in self.sections:
+            raise InputError(f"has no [{section}] section", "give one of DRAMsim3's device files", self._path)
+        keys = self.sections[section]
+        if key.lower() in keys:
+            return keys[key.lower()]
+        needed = {name.lower() for name in (*_TIMINGS, *_POWER, *(name for _, name in _COUNTS.values()))}
+        for near in difflib.get_close_matches(key.lower(), keys.keys() - needed, n=1, cutoff=0.85):
+            raise keys[near].error(key, f"is missing from [{section}]", "add it, or correct this line's key")
+        raise InputError(f"is missing from [{section}]", "add it", self._path, key=key)
+
+    def integer(self, section: str, key: str, least: int = 0) -> Setting:
+        setting = self.text(section, key)
+        if not re.fullmatch("[0-9]{1,18}", setting.value) or int(setting.value) < least:
+            raise setting.error(
+                key, f'"{setting.value}" is not allowed', f"give a whole number from {least} up"
+            )
+        return replace(setting, value=int(setting.value))
+
+    def quantity(self, section: str, key: str, unit: str) -> Setting:
+        setting = self.text(section, key)
+        if not re.fullmatch(r"(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", setting.value):
+            remedy = f"give a number of {unit}, with a decimal point and no unit"
+            raise setting.error(key, f'"{setting.value}" is not allowed', remedy)
+        return replace(setting, value=f"{setting.value} {unit}")
+
+    def choice(self, section: str, key: str, allowed: tuple[str, ...]) -> Setting:
+        setting = self.text(section, key)
+        for option in allowed:
+            if option.lower() == setting.value.lower():
+                return replace(setting, value=option)
+        raise setting.error(key, f'"{setting.value}" is not modelled', f"use {' or '.join(allowed)}")

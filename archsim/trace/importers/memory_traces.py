@@ -1,0 +1,235 @@
+"""The text traces of DRAMsim3 and of Ramulator 1 and 2. docs/dram.md shows each form.
+
+The format is never guessed: a bare 8000 is hexadecimal in some of these forms and decimal in others.
+"""
+
+import itertools
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from archsim.base.arrays import Array
+from archsim.base.errors import InputError
+from archsim.base.files import AnyPath, read_lines
+from archsim.trace.operations import MAX_AMOUNT
+from archsim.trace.recorder import ACCESSES_PER_OP, Recorder
+from archsim.trace.trace import Trace
+
+# A CPU trace's instructions are spread evenly over the accesses of one operation, so keep those short.
+CPU_LINES_PER_OP = 1024
+
+_DRAMSIM3_READS = ("READ", "P_MEM_RD", "P_FETCH", "IFETCH")
+_DRAMSIM3_WRITES = ("WRITE", "P_MEM_WR", "BOFF")
+_WRITES = frozenset((*_DRAMSIM3_WRITES, "W", "ST"))
+
+_HEX = r"(?:0x)?[0-9a-f]{1,32}"
+_DECIMAL_OR_HEX = r"0x[0-9a-f]{1,32}|\d{1,32}"
+# Ramulator 1 reads a leading zero as octal and Ramulator 2 does not, so their shared forms allow none.
+_UNPADDED = r"0x[0-9a-f]{1,32}|[1-9]\d{0,31}|0"
+
+
+@dataclass(frozen=True)
+class _Lines:
+    """Some lines of one file, split into a column for each field."""
+
+    path: AnyPath
+    numbers: Sequence[int]
+    fields: Sequence[Sequence[str]]
+    more: bool
+
+    def integers(self, field: int, parse: Callable[[str], int], what: str, most: int) -> Array:
+        """A field that a line leaves out is 0."""
+        values = list(map(parse, self.fields[field]))
+        if max(values) > most:
+            index = next(index for index, value in enumerate(values) if value > most)
+            cause = f"the {what} {self.fields[field][index]} is too large"
+            raise InputError(cause, f"keep it at most {most:#x}", self.path, self.numbers[index])
+        return np.array(values, np.uint64)
+
+    def addresses(self, field: int, parse: Callable[[str], int]) -> Array:
+        return self.integers(field, parse, "address", 2**64 - 1)
+
+    def instructions(self) -> int:
+        return int(self.integers(0, int, "instruction count", MAX_AMOUNT // CPU_LINES_PER_OP).sum())
+
+    def writes(self, field: int) -> Array:
+        return np.array([word.upper() in _WRITES for word in self.fields[field]])
+
+
+def _hex(text: str) -> int:
+    return int(text, 16)
+
+
+def _decimal_or_hex(text: str) -> int:
+    return int(text, 16) if text[1:2] in ("x", "X") else int(text or 0)
+
+
+def _record_timed(recorder: Recorder, lines: _Lines) -> None:
+    cycles = lines.integers(2, int, "cycle", MAX_AMOUNT)
+    recorder.requests(lines.addresses(0, _hex), lines.writes(1), cycles, more=lines.more)
+
+
+def _record_untimed(recorder: Recorder, lines: _Lines) -> None:
+    recorder.requests(lines.addresses(0, _hex), lines.writes(1), more=lines.more)
+
+
+def _record_load_store(recorder: Recorder, lines: _Lines) -> None:
+    recorder.requests(lines.addresses(1, _decimal_or_hex), lines.writes(0), more=lines.more)
+
+
+def _record_misses(recorder: Recorder, lines: _Lines) -> None:
+    """A write-back is the cache's doing: an access, but no instruction."""
+    count = len(lines.numbers)
+    pairs = np.column_stack([lines.addresses(field, _decimal_or_hex) for field in (1, 2)])
+    present = np.column_stack([np.ones(count, bool), [bool(text) for text in lines.fields[2]]])
+    writes = np.broadcast_to([False, True], pairs.shape)[present]
+    recorder.compute(int=lines.instructions(), load=count, addresses=pairs[present], sizes=1, writes=writes)
+
+
+def _record_accesses(recorder: Recorder, lines: _Lines) -> None:
+    writes = lines.writes(2)
+    stores = int(writes.sum())
+    recorder.compute(
+        int=lines.instructions(),
+        load=len(writes) - stores,
+        store=stores,
+        addresses=lines.addresses(1, _decimal_or_hex),
+        sizes=1,
+        writes=writes,
+    )
+
+
+@dataclass(frozen=True)
+class _Form:
+    format: str
+    name: str
+    expected: str
+    pattern: re.Pattern[str]
+    record: Callable[[Recorder, _Lines], None]
+    lines_per_op: int = ACCESSES_PER_OP
+    note: str = ""
+
+
+def _pattern(text: str) -> re.Pattern[str]:
+    return re.compile(text.replace(" ", r"\s+"), re.IGNORECASE | re.ASCII)
+
+
+_UNTIMED = "the trace has no times, so each request is offered as soon as the one before is accepted"
+_CPU = "the trace names no kinds of instruction, so all but loads and stores are assumed to be integer"
+
+_FORMS = (
+    _Form(
+        "dramsim3",
+        "DRAMsim3",
+        'a hexadecimal address, READ or WRITE, and a cycle, as in "0x1F40 READ 120"',
+        _pattern(rf"({_HEX}) ({'|'.join(_DRAMSIM3_READS + _DRAMSIM3_WRITES)}) (\d{{1,32}})"),
+        _record_timed,
+    ),
+    _Form(
+        "ramulator",
+        "Ramulator memory",
+        'a hexadecimal address and R or W, as in "0x1f40 R"',
+        _pattern(rf"({_HEX})(?: ([RW]))?"),
+        _record_untimed,
+        note=_UNTIMED,
+    ),
+    _Form(
+        "ramulator",
+        "Ramulator load-store",
+        'LD or ST and an address, as in "LD 0x1f40"',
+        _pattern(rf"(LD|ST) ({_DECIMAL_OR_HEX})"),
+        _record_load_store,
+        note=_UNTIMED,
+    ),
+    _Form(
+        "ramulator",
+        "Ramulator CPU",
+        'an instruction count, a read address and perhaps a write-back address, as in "3 20734016"',
+        _pattern(rf"(\d{{1,32}}) ({_UNPADDED})(?: ({_UNPADDED}))?"),
+        _record_misses,
+        CPU_LINES_PER_OP,
+        _CPU,
+    ),
+    _Form(
+        "ramulator",
+        "Ramulator unfiltered CPU",
+        'an instruction count, an address and R or W, as in "3 0x1f40 R"',
+        _pattern(rf"(\d{{1,32}}) ({_UNPADDED}) ([RW])"),
+        _record_accesses,
+        CPU_LINES_PER_OP,
+        _CPU,
+    ),
+)
+_DECODED = _pattern(r"[RW] \d+(?:\s*,\s*\d+)+")
+_CACHE_TRACES = {
+    "Valgrind lackey": _pattern(rf"==\d+==.*|[ILSM] {_HEX},\d+"),
+    "Dinero": _pattern(rf"[0-5] (?=\d*[a-f])[0-9a-f]+|[rwimcv] {_HEX} {_HEX}"),
+}
+
+
+def read_dramsim3(path: AnyPath) -> Trace:
+    return _read(path, [form for form in _FORMS if form.format == "dramsim3"])
+
+
+def read_ramulator(path: AnyPath) -> Trace:
+    """The first line says which of Ramulator's forms the file has."""
+    return _read(path, [form for form in _FORMS if form.format == "ramulator"])
+
+
+def _read(path: AnyPath, forms: Sequence[_Form]) -> Trace:
+    lines = ((number, text) for number, line in read_lines(path) if (text := line.strip()) and text[0] != "#")
+    if (first := next(lines, None)) is None:
+        raise InputError("the trace is empty", f"expected lines of {forms[0].expected}", path)
+    form = next((form for form in forms if form.pattern.fullmatch(first[1])), None)
+    if form is None:
+        raise _bad_line(path, *first, forms)
+    recorder = Recorder(Path(path).name, job_name="trace")
+    if form.note:
+        recorder.note(form.note)
+    for batch in _batches(path, itertools.chain([first], lines), form):
+        form.record(recorder, batch)
+    return recorder.finish()
+
+
+def _batches(path: AnyPath, lines: Iterator[tuple[int, str]], form: _Form) -> Iterator[_Lines]:
+    numbers: list[int] = []
+    fields: list[str] = []
+    match_line, width = form.pattern.fullmatch, form.pattern.groups
+
+    def batch(more: bool) -> _Lines:
+        return _Lines(path, numbers, [fields[field::width] for field in range(width)], more)
+
+    for number, text in lines:
+        if not (match := match_line(text)):
+            raise _bad_line(path, number, text, [form], is_first=False)
+        if len(numbers) == form.lines_per_op:
+            yield batch(more=True)
+            numbers, fields = [], []
+        numbers.append(number)
+        fields += match.groups("")
+    yield batch(more=False)
+
+
+def _bad_line(
+    path: AnyPath, number: int, text: str, forms: Sequence[_Form], is_first: bool = True
+) -> InputError:
+    shown = "".join(letter if letter.isprintable() else " " for letter in text[:60])
+    cause, remedy = f'cannot read "{shown}"', f"expected {'; or '.join(form.expected for form in forms)}"
+    other = next((form for form in _FORMS if form.pattern.fullmatch(text)), None)
+    cache_trace = next((name for name, pattern in _CACHE_TRACES.items() if pattern.fullmatch(text)), None)
+    operation = _pattern(rf"{_HEX} ([a-z_]+)(?: \d+)?").fullmatch(text)
+    if _DECODED.fullmatch(text):
+        cause = f'"{shown}" is an address already decoded into channel, rank and so on (ReadWriteTrace)'
+        remedy = 'give byte addresses, as in "LD 0x1f40", with --format ramulator'
+    elif other and is_first:
+        cause, remedy = f'"{shown}" is a line of a {other.name} trace', f"give --format {other.format}"
+    elif other:
+        cause = f'"{shown}" is not in the form of the first line, that of a {forms[0].name} trace'
+    elif cache_trace:
+        cause = f'"{shown}" looks like a line of a {cache_trace} trace'
+    elif operation and not _pattern("|".join(("R", *_DRAMSIM3_READS, *_WRITES))).fullmatch(operation[1]):
+        cause = f'"{operation[1][:60]}" is not an operation'
+    return InputError(cause, remedy, path, number)
