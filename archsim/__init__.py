@@ -1,1 +1,38 @@
 """archsim: cycles and joules for the computer inside a robot."""
+
+from archsim.base.errors import InputError
+from archsim.base.version import VERSION as __version__
+from archsim.catalog.machines import machine
+from archsim.catalog.simulate import simulate
+from archsim.catalog.workloads import train, workload
+from archsim.geometry.robot import Robot
+from archsim.geometry.world import World
+from archsim.hardware.kinds import register_unit
+from archsim.hardware.machine import Machine
+from archsim.sim.result import Result
+from archsim.trace.capture.api import capture, record_module
+from archsim.trace.network import Layer, Network, Operand, linear
+from archsim.trace.recorder import Recorder
+from archsim.trace.trace import Trace
+
+__all__ = [
+    "InputError",
+    "Layer",
+    "Machine",
+    "Network",
+    "Operand",
+    "Recorder",
+    "Result",
+    "Robot",
+    "Trace",
+    "World",
+    "__version__",
+    "capture",
+    "linear",
+    "machine",
+    "record_module",
+    "register_unit",
+    "simulate",
+    "train",
+    "workload",
+]

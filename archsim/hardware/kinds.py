@@ -14,7 +14,16 @@ from archsim.hardware.unit import Unit
 
 ENTRY_POINTS = "archsim.units"
 
-_kinds: dict[str, type[Any]] = {}
+BUILT_IN: dict[str, type[Unit]] = {
+    "core": Core,
+    "dnn": DnnAccelerator,
+    "cdu": CduArray,
+    "pcie": Pcie,
+    "on-chip-link": OnChipLink,
+    "dram": Dram,
+}
+
+_kinds = dict(BUILT_IN)
 
 
 def register_unit(kind: str, unit_type: type[Unit]) -> None:
@@ -30,11 +39,3 @@ def unit_type(kind: str) -> type[Any]:
             raise InputError(f'"{kind}" is not a kind of unit', suggest(kind, [*_kinds, *offered.names]))
         register_unit(kind, offered[kind].load())
     return _kinds[kind]
-
-
-register_unit("core", Core)
-register_unit("dram", Dram)
-register_unit("pcie", Pcie)
-register_unit("on-chip-link", OnChipLink)
-register_unit("dnn", DnnAccelerator)
-register_unit("cdu", CduArray)

@@ -1,0 +1,27 @@
+"""The built-in algorithms, each imported only when it has to run.
+
+An algorithm is a package. Its module `workload` has `Parameters` and `record(parameters, progress)`.
+If it learns, its module `training` has `Recipe` and `train(recipe, out, progress)`.
+"""
+
+import importlib
+from types import ModuleType
+
+from archsim.base.errors import InputError, suggest
+from archsim.base.settings import Setting
+
+ALGORITHMS = {"mpnet": "archsim.algorithms.planning.mpnet"}
+
+
+def algorithm_module(algorithm: Setting, module: str) -> ModuleType:
+    name = str(algorithm.value)
+    if name not in ALGORITHMS:
+        raise algorithm.error("algorithm", f'"{name}" is not an algorithm', suggest(name, ALGORITHMS))
+    try:
+        return importlib.import_module(f"{ALGORITHMS[name]}.{module}")
+    except ModuleNotFoundError as error:
+        if error.name != "torch":
+            raise
+        raise InputError(
+            f"the {module} of {name} needs torch", 'in the checkout, run: pip install ".[torch]"'
+        ) from None

@@ -1,0 +1,109 @@
+"""From a name or a file, and any overrides, to a Machine."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from archsim.base.errors import InputError
+from archsim.base.files import AnyPath, data_folder
+from archsim.base.settings import Setting, Settings, overlay
+from archsim.base.yaml import read_settings
+from archsim.catalog.lookup import built_in, find, follow
+from archsim.hardware.dram.dramsim3_ini import read_dramsim3_ini
+from archsim.hardware.machine import Machine
+from archsim.hardware.scalesim_cfg import read_scalesim_cfg
+
+DEFAULT_MACHINE = "edge-pcie"
+OVERRIDE_SOURCE = "assumed: set for this run"
+
+# What a unit keeps when its `part` is replaced.
+_WIRING = ("link", "memory")
+
+
+def machines() -> dict[str, Path]:
+    return built_in(data_folder("hwconfigs"))
+
+
+def parts() -> dict[str, Path]:
+    return built_in(data_folder("hwconfigs") / "parts")
+
+
+def machine(name: AnyPath = DEFAULT_MACHINE, overrides: Mapping[str, Any] | None = None) -> Machine:
+    """A built-in machine, a YAML file, a SCALE-Sim .cfg or a DRAMsim3 .ini, with `overrides` by path."""
+    return _build(str(name), _load(find(str(name), machines(), "machine"), []), {}, overrides or {})
+
+
+def with_overrides(base: Machine, overrides: Mapping[str, Any]) -> Machine:
+    return _build(base.name, base.settings, base.overrides, overrides)
+
+
+def _build(name: str, settings: Settings, earlier: dict[str, Any], overrides: Mapping[str, Any]) -> Machine:
+    values = dict(_flatten(overrides))
+    if "extends" in values:
+        raise InputError("cannot be overridden", "name the other machine instead", key="extends")
+    changes = {path: Setting(value, OVERRIDE_SOURCE) for path, value in values.items()}
+    return Machine(name, _apply(settings, changes, Path()), earlier | values)
+
+
+def _flatten(values: Mapping[str, Any], prefix: str = "") -> list[tuple[str, Any]]:
+    return [
+        item
+        for key, value in values.items()
+        for item in (
+            _flatten(value, f"{prefix}{key}.")
+            if isinstance(value, Mapping)
+            else [(prefix + key, _plain(value))]
+        )
+    ]
+
+
+def _plain(value: Any) -> Any:
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _load(path: Path, chain: list[Path]) -> Settings:
+    suffix = path.suffix.lower()
+    if suffix == ".cfg":
+        return read_scalesim_cfg(path)
+    if suffix == ".ini":
+        return {f"dram.{key}": setting for key, setting in read_dramsim3_ini(path).items()}
+    own = read_settings(path)
+    base: Settings = {}
+    if extends := own.pop("extends", None):
+        chain = [*chain, path]
+        base = _load(follow(extends, chain, machines(), "machine"), chain)
+        base.pop("description", None)
+    return _apply(base, own, path.parent)
+
+
+def _apply(base: Settings, changes: Settings, folder: Path) -> Settings:
+    """A unit that is given a `part`, or another `kind`, starts afresh but for its wiring."""
+    changes = dict(changes)
+    for path, setting in list(changes.items()):
+        unit, _, key = path.partition(".")
+        if key == "part" or (key == "kind" and path in base and base[path].value != setting.value):
+            wiring = [f"{unit}.{wire}" for wire in _WIRING]
+            fresh = _part(changes.pop(path), path, folder) if key == "part" else {"kind": setting}
+            base = _replace(base, unit, wiring, {f"{unit}.{name}": value for name, value in fresh.items()})
+    return overlay(base, changes)
+
+
+def _replace(settings: Settings, unit: str, kept: list[str], fresh: Settings) -> Settings:
+    """Keeps the unit's place in the order, which decides the default routing."""
+    replaced: Settings = {}
+    for path, setting in settings.items():
+        if path.split(".")[0] == unit:
+            replaced |= fresh
+        if path.split(".")[0] != unit or path in kept:
+            replaced[path] = setting
+    return replaced | fresh
+
+
+def _part(setting: Setting, key: str, folder: Path) -> Settings:
+    try:
+        path = find(str(setting.value), parts(), "part", folder)
+    except InputError as error:
+        raise setting.error(key, error.cause, error.remedy) from None
+    return read_dramsim3_ini(path) if path.suffix.lower() == ".ini" else read_settings(path)

@@ -1,0 +1,26 @@
+"""The cache of recordings, so that an algorithm runs once for each set of parameters."""
+
+import contextlib
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from archsim.base.errors import InputError
+from archsim.base.files import cache_folder, file_hash, source_hash
+from archsim.trace.trace import Trace
+
+
+def cached_recording(algorithm: str, parameters: BaseModel, record: Callable[[], Trace]) -> Trace:
+    """The key covers the parameters, the contents of the files that they name, and the package's code."""
+    files = [file_hash(value) for _, value in parameters if isinstance(value, Path)]
+    key = hashlib.sha256(repr([source_hash(), parameters.model_dump_json(), files]).encode()).hexdigest()
+    path = cache_folder() / "recordings" / f"{algorithm}-{key[:24]}.trace"
+    with contextlib.suppress(InputError):
+        return Trace.load(path)
+    trace = record()
+    # A cache that cannot be written costs time, not the run.
+    with contextlib.suppress(InputError):
+        trace.save(path)
+    return trace

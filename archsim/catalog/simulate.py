@@ -1,0 +1,17 @@
+"""The main call: a workload on a machine."""
+
+from archsim.base.files import AnyPath
+from archsim.catalog.machines import DEFAULT_MACHINE, machine
+from archsim.catalog.workloads import workload
+from archsim.hardware.machine import Machine
+from archsim.sim.replay import replay
+from archsim.sim.result import Result
+from archsim.sim.summary import summarise
+from archsim.trace.trace import Trace
+
+
+def simulate(work: Trace | AnyPath, hw: Machine | AnyPath = DEFAULT_MACHINE) -> Result:
+    """Replays a trace on a machine and prices it. Either may be given by name or by file."""
+    resolved = hw if isinstance(hw, Machine) else machine(hw)
+    trace = work if isinstance(work, Trace) else workload(work)
+    return summarise(replay(trace, resolved), resolved, trace.manifest, trace.sha256, {})

@@ -1,0 +1,129 @@
+"""From a name or a file, and any parameters, to a Trace."""
+
+import dataclasses
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, get_args
+
+from pydantic import BaseModel
+
+from archsim.base.errors import InputError, suggest
+from archsim.base.files import AnyPath, data_folder
+from archsim.base.progress import Progress, silent
+from archsim.base.settings import Setting, Settings, overlay, validate, within
+from archsim.base.yaml import read_settings
+from archsim.catalog.algorithms import algorithm_module
+from archsim.catalog.lookup import built_in, find, follow
+from archsim.catalog.machines import machines
+from archsim.catalog.recordings import cached_recording
+from archsim.trace.importers.memory_traces import read_dramsim3, read_ramulator
+from archsim.trace.importers.scalesim import read_scalesim
+from archsim.trace.trace import Trace
+
+FORMATS: dict[str, Callable[[Path], Trace]] = {
+    "scalesim": read_scalesim,
+    "dramsim3": read_dramsim3,
+    "ramulator": read_ramulator,
+}
+_KEYS = ("description", "extends", "algorithm", "params", "recording")
+
+
+def workloads() -> dict[str, Path]:
+    return built_in(data_folder("workloads"))
+
+
+def workload(
+    name: AnyPath,
+    params: Mapping[str, Any] | None = None,
+    *,
+    format: str | None = None,
+    fresh: bool = False,
+    progress: Progress = silent,
+) -> Trace:
+    """A built-in workload, a workload YAML, a trace file, or another tool's file in the given `format`.
+
+    An algorithm runs only if there is no recording for these `params`, or if `fresh` asks for it.
+    """
+    path = find(str(name), workloads(), "workload")
+    if format is not None or path.suffix.lower() not in (".yaml", ".yml"):
+        if params:
+            raise InputError("is already recorded, so it takes no parameters", "leave out --param", path)
+        if format is not None and format.lower() not in FORMATS:
+            raise InputError(f'"{format}" is not a format', suggest(format, FORMATS))
+        return FORMATS[format.lower()](path) if format else Trace.load(path)
+    settings = _load(path, [])
+    recording = settings.get("recording")
+    if recording and not params and not fresh:
+        return Trace.load(_beside(recording))
+    module = algorithm_module(settings["algorithm"], "workload")
+    own = within(settings, "params")
+    parameters = _validate(module.Parameters, overlay(own, _typed(params)))
+    if recording and not fresh and parameters == _validate(module.Parameters, own):
+        return Trace.load(_beside(recording))
+
+    def record() -> Trace:
+        trace: Trace = module.record(parameters, progress)
+        return trace
+
+    return record() if fresh else cached_recording(settings["algorithm"].value, parameters, record)
+
+
+def train(
+    name: AnyPath, out: AnyPath, params: Mapping[str, Any] | None = None, *, progress: Progress = silent
+) -> None:
+    """Trains a workload's networks and writes their weights to `out`. `params` change the recipe."""
+    module = algorithm_module(_load(find(str(name), workloads(), "workload"), [])["algorithm"], "training")
+    module.train(_validate(module.Recipe, _typed(params)), Path(out), progress)
+
+
+def is_workload_file(path: Path) -> bool:
+    """Whether a YAML file, or one that it extends, names an algorithm. If not, it is a machine's."""
+    chain = [path]
+    while "algorithm" not in (settings := read_settings(chain[-1])) and "extends" in settings:
+        parent = follow(settings["extends"], chain, workloads() | machines(), "workload, machine")
+        if parent.suffix.lower() in (".cfg", ".ini"):
+            return False
+        chain.append(parent)
+    return "algorithm" in settings
+
+
+def _load(path: Path, chain: list[Path]) -> Settings:
+    settings = read_settings(path)
+    for key, setting in settings.items():
+        if key not in _KEYS and not key.startswith("params."):
+            raise setting.error(key.split(".")[0], "unknown key", suggest(key.split(".")[0], _KEYS))
+        if key == "params" and setting.value is not None:
+            raise setting.error(key, "is a section, not a value", 'write lines such as "seed: 1" under it')
+    settings.pop("params", None)
+    if extends := settings.pop("extends", None):
+        chain = [*chain, path]
+        base = _load(follow(extends, chain, workloads(), "workload"), chain)
+        if settings.keys() - {"description"}:
+            base.pop("recording", None)  # It was made with other parameters.
+        settings = overlay(base, settings)
+    if "algorithm" not in settings:
+        raise InputError("names no workload", "add a line such as `extends: mpnet-2d`", path, 1)
+    return settings
+
+
+def _typed(params: Mapping[str, Any] | None) -> Settings:
+    return {name: Setting(value) for name, value in (params or {}).items()}
+
+
+def _beside(setting: Setting) -> Path:
+    """A file named in a YAML file is looked for beside it."""
+    return Path(setting.file or "").parent / str(setting.value)
+
+
+def _validate(model: type[BaseModel], settings: Settings) -> BaseModel:
+    files = [
+        name
+        for name, field in model.model_fields.items()
+        if Path in (field.annotation, *get_args(field.annotation))
+    ]
+    located = {
+        name: dataclasses.replace(setting, value=_beside(setting))
+        for name, setting in settings.items()
+        if name in files and setting.value is not None
+    }
+    return validate(model, settings | located)

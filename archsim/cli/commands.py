@@ -1,0 +1,111 @@
+"""The commands that run, record, inspect and train one workload."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from archsim.base.errors import InputError
+from archsim.base.files import check_writable
+from archsim.catalog import machines, workloads
+from archsim.catalog.lookup import find
+from archsim.catalog.simulate import simulate
+from archsim.cli.options import Format, Hw, Json, Params, Sets, Workload, assignments, progress_bar
+from archsim.report.contents import describe_catalog, describe_machine, describe_trace
+from archsim.report.run import describe_result
+from archsim.report.terminal import print_blocks
+
+Out = Parameter(name=["--out", "-o"])
+
+
+def run(
+    workload: Workload,
+    /,
+    *,
+    hw: Hw = machines.DEFAULT_MACHINE,
+    sets: Sets = None,
+    params: Params = None,
+    format: Format = None,
+    as_json: Json = False,
+) -> None:
+    """Replay a workload on a machine, and report cycles and joules."""
+    machine = machines.machine(hw, assignments("--set", sets))
+    with progress_bar() as progress:
+        trace = workloads.workload(workload, assignments("--param", params), format=format, progress=progress)
+    result = simulate(trace, machine)
+    if as_json:
+        print(json.dumps(result.to_dict(), indent=2, allow_nan=False))
+    else:
+        print_blocks(describe_result(result))
+
+
+def record(
+    workload: Workload,
+    /,
+    *,
+    out: Annotated[Path, Out, Parameter(help="The trace file to write.")],
+    params: Params = None,
+    format: Format = None,
+) -> None:
+    """Run a workload's algorithm, or read another tool's file, and save the trace."""
+    if out.resolve() == Path(workload).resolve() and workload not in workloads.workloads():
+        raise InputError("is the input, which would be lost", "give -o another name", out)
+    check_writable(out)
+    with progress_bar() as progress:
+        values = assignments("--param", params)
+        workloads.workload(workload, values, format=format, fresh=True, progress=progress).save(out)
+    print(f"Wrote {out}")
+
+
+def train(
+    workload: Workload,
+    /,
+    *,
+    out: Annotated[
+        Path | None, Out, Parameter(help="The weights file. Default: WORKLOAD.safetensors.")
+    ] = None,
+    params: Annotated[Params, Parameter(help="NAME=VALUE: changes the training recipe. Repeatable.")] = None,
+) -> None:
+    """Train a workload's networks. Needs torch."""
+    if out is None:
+        out = Path(f"{Path(workload).stem}.safetensors")
+        if out.exists():
+            raise InputError("already exists", "name the output with -o", out)
+    check_writable(out)
+    with progress_bar() as progress:
+        workloads.train(workload, out, assignments("--param", params), progress=progress)
+    print(f"Wrote {out}; use it with --param weights={out}")
+
+
+def inspect(
+    name: Annotated[str, Parameter(help="A workload or a machine, by name or by file.")],
+    /,
+    *,
+    sets: Sets = None,
+    params: Params = None,
+    format: Format = None,
+) -> None:
+    """Show what is in a workload, or every figure of a machine with its source."""
+    if format is None and _is_machine(name):
+        if params:
+            raise InputError("is a machine, so it takes no --param", "use --set", name)
+        print_blocks(describe_machine(machines.machine(name, assignments("--set", sets))))
+        return
+    if sets:
+        raise InputError("is a workload, so it takes no --set", "use --param", name)
+    with progress_bar() as progress:
+        trace = workloads.workload(name, assignments("--param", params), format=format, progress=progress)
+    print_blocks(describe_trace(trace))
+
+
+def list_built_in() -> None:
+    """List the built-in workloads and machines."""
+    print_blocks(describe_catalog())
+
+
+def _is_machine(name: str) -> bool:
+    path = find(name, machines.machines() | workloads.workloads(), "workload, machine")
+    if path.suffix.lower() not in (".yaml", ".yml"):
+        return path.suffix.lower() in (".cfg", ".ini")
+    return not workloads.is_workload_file(path)

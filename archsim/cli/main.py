@@ -1,0 +1,56 @@
+"""The `archsim` command."""
+
+import logging
+import os
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+from archsim.base.errors import InputError
+from archsim.base.version import VERSION
+from archsim.cli import commands
+
+BAD_INPUT = 2
+INTERRUPTED = 130
+BROKEN_PIPE = 141
+
+app = App(
+    name="archsim",
+    help="Cycles and joules for the computer inside a robot.",
+    version=VERSION,
+    help_format="plaintext",
+    default_parameter=Parameter(negative=(), json_list=False),
+    result_action="return_value",
+    suppress_keyboard_interrupt=False,
+)
+app.command(commands.run)
+app.command(commands.record)
+app.command(commands.inspect)
+app.command(commands.train)
+app.command(commands.list_built_in, name="list")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    logger, handler = logging.getLogger("archsim"), logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("archsim: %(message)s"))
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    try:
+        app(arguments, exit_on_error=False, print_error=False)
+        sys.stdout.flush()
+    except InputError as error:
+        print(error, file=sys.stderr)
+        return BAD_INPUT
+    except CycloptsError as error:
+        print(f"{error} See `archsim --help`.", file=sys.stderr)
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:
+        # The reader, such as `head`, has left. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return BROKEN_PIPE
+    finally:
+        logger.removeHandler(handler)
+    return 0

@@ -1,0 +1,93 @@
+"""What is in a trace, a machine or the catalog."""
+
+from archsim.base.yaml import read_settings
+from archsim.catalog.machines import machines, parts
+from archsim.catalog.workloads import FORMATS, workloads
+from archsim.hardware.machine import Machine
+from archsim.report.run import quality_rows
+from archsim.report.tables import Block, Table, area, number, si
+from archsim.trace.trace import Trace
+
+
+def describe_catalog() -> list[Block]:
+    listed = {"Workloads": workloads(), "Machines": machines(), "Parts, for a unit's `part`": parts()}
+    tables: list[Block] = [
+        Table(
+            title, [], [[name, read_settings(path)["description"].value] for name, path in files.items()], 2
+        )
+        for title, files in listed.items()
+    ]
+    return [*tables, f"Formats, for --format: {', '.join(FORMATS)}"]
+
+
+def describe_trace(trace: Trace) -> list[Block]:
+    manifest = trace.manifest
+    for stream in range(len(manifest.streams)):
+        for _ in trace.chunks(stream):  # Reading a chunk checks it.
+            pass
+    facts = [
+        ["made by", manifest.made_by],
+        ["format version", str(manifest.version)],
+        ["sha256", trace.sha256],
+    ]
+    facts += [[name, str(value)] for name, value in manifest.parameters.items()]
+    facts += [["phases", ", ".join(manifest.phases)], *quality_rows(manifest.quality)]
+    networks = [
+        [
+            x.name,
+            number(len(x.layers)),
+            number(x.macs),
+            number(sum({y.weights: y.weight_elements for y in x.layers}.values())),
+        ]
+        for x in manifest.networks
+    ]
+    tables = [
+        Table(f"Trace {manifest.name}", [], facts, 2),
+        Table("Streams", ["stream", "jobs"], [[x.name, number(x.jobs)] for x in manifest.streams if x.jobs]),
+        Table(
+            "Operations", ["kind", "count"], [[kind, number(n)] for kind, n in manifest.operations.items()]
+        ),
+        Table("Networks", ["network", "layers", "dense MACs", "weights"], networks),
+        Table(
+            "Robots", ["robot", "dof", "links"], [[x.name, str(x.dof), str(x.links)] for x in manifest.robots]
+        ),
+        Table(
+            "Kernels",
+            ["kernel", "attributes"],
+            [[x.name, ", ".join(x.attributes)] for x in manifest.kernels],
+            2,
+        ),
+    ]
+    return [*(table for table in tables if table.rows), *manifest.notes]
+
+
+def describe_machine(machine: Machine) -> list[Block]:
+    options = machine.options
+    facts = [
+        ["start", options.start],
+        ["quantum", si(options.quantum * 1e-12, "s")],
+        ["sha256", machine.sha256],
+    ]
+    facts += [[f"routing.{key}", unit] for key, unit in machine.routing.items()]
+    blocks: list[Block] = [Table(": ".join(filter(None, [machine.name, options.description])), [], facts, 2)]
+    figures = machine.figures()
+    for name, unit in machine.units.items():
+        rows = [[x.path, _written(x.value), x.source] for x in figures if x.path.startswith(f"{name}.")]
+        title = f"{name} ({machine.settings[f'{name}.kind'].value})"
+        title += f", {area(mm2)}" if (mm2 := unit.area_mm2()) is not None else ""
+        blocks.append(Table(title, ["figure", "value", "source"], rows, 3))
+        prices = [
+            [
+                f"{name}.{price.name}",
+                f"{si(price.joules, 'J')} x {price.per}" if price.per else si(price.joules, "W"),
+                "; ".join(machine.price_sources(name, price)),
+            ]
+            for price in unit.prices() or ()
+        ]
+        if prices:
+            blocks.append(Table(f"What {name}'s energy is made of", ["item", "price", "source"], prices, 3))
+    return blocks
+
+
+def _written(value: object) -> str:
+    return ", ".join(map(str, value)) if isinstance(value, list | tuple) else str(value)

@@ -1,0 +1,119 @@
+"""What a run's report says."""
+
+from archsim.report.tables import NOT_MODELLED, Block, Table, area, number, percent, plural, si
+from archsim.sim.result import Result, Spread
+
+SHOWN_LAYERS = 10
+
+
+def describe_result(result: Result) -> list[Block]:
+    blocks: list[Block] = [summary_table(result), unit_table(result), phase_table(result)]
+    if len(result.streams) > 1:
+        blocks.append(stream_table(result))
+    if result.layers:
+        blocks.append(layer_table(result))
+    if result.warnings:
+        blocks.append(Table("Assumed or left out", [], [["*", warning] for warning in result.warnings], 2))
+    return [*blocks, result.bottleneck]
+
+
+def summary_table(result: Result) -> Table:
+    inputs, jobs = result.inputs, result.jobs
+    rows = [
+        [f"latency per {result.job_name}", _spread(jobs.latency_s, "s")],
+        [f"energy per {result.job_name}", _spread(jobs.energy_j, "J")],
+        ["time", si(result.time_s, "s")],
+        ["cycles", number(result.cycles)],
+        ["energy", si(result.energy_j, "J")],
+        ["average power", si(result.average_power_w, "W")],
+        ["area", area(result.area_mm2)],
+    ]
+    if result.setup.time_s:
+        rows.append(
+            ["set-up, counted apart", f"{si(result.setup.time_s, 's')}, {si(result.setup.energy_j, 'J')}"]
+        )
+    if jobs.deadline_misses is not None:
+        rows.append(["deadline misses", number(jobs.deadline_misses)])
+    rows += quality_rows(result.quality)
+    rows = [[name, "not modelled" if value == NOT_MODELLED else value] for name, value in rows]
+    changes = "".join(f", {path}={value}" for path, value in inputs.overrides.items())
+    extent = f"{plural(jobs.count, result.job_name)}, {inputs.start} start"
+    return Table(f"{inputs.workload} on {inputs.machine}{changes}: {extent}", [], rows, 2)
+
+
+def quality_rows(quality: dict[str, int | float | None]) -> list[list[str]]:
+    return [
+        [name.replace("_", " "), percent(value) if name.endswith("_rate") else number(value)]
+        for name, value in quality.items()
+    ]
+
+
+def unit_table(result: Result) -> Table:
+    critical_s = sum(unit.critical_s for unit in result.units.values())
+    rows = [
+        [
+            name,
+            si(unit.busy_s, "s"),
+            percent(unit.utilization),
+            percent(unit.critical_s, critical_s),
+            si(unit.dynamic_j, "J"),
+            si(unit.static_j, "J"),
+            percent(unit.energy_j, result.energy_j),
+        ]
+        for name, unit in result.units.items()
+    ]
+    return Table(
+        "By unit", ["unit", "busy", "utilization", "of time", "dynamic", "static", "of energy"], rows
+    )
+
+
+def phase_table(result: Result) -> Table:
+    time_s = sum(phase.time_s for phase in result.phases.values())
+    rows = [
+        [
+            name,
+            si(x.time_s, "s"),
+            percent(x.time_s, time_s),
+            si(x.energy_j, "J"),
+            percent(x.energy_j, result.energy_j),
+        ]
+        for name, x in result.phases.items()
+    ]
+    return Table("By phase", ["phase", "time", "of time", "energy", "of energy"], rows)
+
+
+def stream_table(result: Result) -> Table:
+    rows = [
+        [
+            name,
+            number(x.count),
+            si(x.latency_s.mean, "s"),
+            si(x.latency_s.p99, "s"),
+            number(x.deadline_misses),
+        ]
+        for name, x in result.streams.items()
+    ]
+    return Table("By stream", ["stream", "jobs", "mean latency", "p99 latency", "deadline misses"], rows)
+
+
+def layer_table(result: Result, limit: int = SHOWN_LAYERS) -> Table:
+    """In running order; if there are too many, the slowest."""
+    layers = result.layers
+    seconds = [(x.compute_cycles + x.stall_cycles) / (result.units[x.unit].clock_hz or 1) for x in layers]
+    shown = sorted(sorted(range(len(layers)), key=lambda index: -seconds[index])[:limit])
+    rows = [
+        [x.name, x.unit, *map(number, (x.macs, x.skipped_macs, x.compute_cycles, x.stall_cycles))]
+        for x in (layers[index] for index in shown)
+    ]
+    title = (
+        "By layer"
+        if len(shown) == len(layers)
+        else f"The {limit} slowest of {len(layers):,} layers (--json has all)"
+    )
+    return Table(title, ["layer", "unit", "MACs", "skipped", "compute cycles", "stall cycles"], rows, 2)
+
+
+def _spread(spread: Spread | None, unit: str) -> str:
+    if spread is None:
+        return NOT_MODELLED
+    return f"mean {si(spread.mean, unit)}, p50 {si(spread.p50, unit)}, p99 {si(spread.p99, unit)}"

@@ -1,0 +1,46 @@
+"""Tables of plain text, and the way that numbers are written in them."""
+
+from dataclasses import dataclass
+
+from quantiphy import Quantity
+
+NOT_MODELLED = "-"
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: list[str]
+    """Empty for a list of names and values."""
+    rows: list[list[str]]
+    text_columns: int = 1
+    """How many columns, from the left, hold words. The others hold numbers."""
+
+
+Block = Table | str
+"""A table or a paragraph."""
+
+
+def si(value: float | None, unit: str) -> str:
+    """Three digits and a prefix: "1.25 ms"."""
+    if value is None:
+        return NOT_MODELLED
+    return str(Quantity(value, unit).render(prec=2, strip_zeros=value == 0))
+
+
+def percent(part: float | None, whole: float | None = 1.0) -> str:
+    return f"{part / whole:.1%}" if part is not None and whole else NOT_MODELLED
+
+
+def number(value: float | None) -> str:
+    if value is None:
+        return NOT_MODELLED
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+
+
+def area(mm2: float | None) -> str:
+    return NOT_MODELLED if mm2 is None else f"{mm2:.3g} mm2"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun if count == 1 else noun[:-1] + 'ies' if noun.endswith('ry') else noun + 's'}"
