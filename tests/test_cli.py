@@ -1,0 +1,165 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+from toys import DATA
+
+from archsim.catalog.machines import machines
+from archsim.cli.main import main
+
+
+@pytest.fixture
+def archsim(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("ARCHSIM_CACHE", str(tmp_path / "cache"))
+
+    def command(*arguments, status=0):
+        assert main([str(argument) for argument in arguments]) == status
+        out, err = capsys.readouterr()
+        assert not (status and out)
+        return err if status else out
+
+    return command
+
+
+def test_the_main_job_prints_what_it_promises(archsim):
+    out = archsim("run", "mpnet-2d", "--hw", "edge-pcie")
+    for words in (
+        "latency per query",
+        "p99",
+        "cycles",
+        "energy per query",
+        "average power",
+        "success rate",
+        "By unit",
+        "By phase",
+    ):
+        assert words in out
+    assert out.splitlines()[-1].startswith("The bottleneck is ")
+
+
+@pytest.mark.parametrize("hw", machines())
+def test_json_is_one_object_with_the_promised_fields(archsim, hw):
+    result = json.loads(archsim("run", "mpnet-2d", "--hw", hw, "--json"))
+    top = "schema_version time_s cycles energy_j idle_j average_power_w area_mm2 setup warnings"
+    assert result.keys() >= {
+        *top.split(),
+        "jobs",
+        "streams",
+        "quality",
+        "phases",
+        "layers",
+        "units",
+        "inputs",
+    }
+    assert result["jobs"]["count"] >= 200
+    assert result["quality"]["success_rate"] >= 0.8
+    assert (
+        result["jobs"]["latency_s"].keys()
+        == result["jobs"]["energy_j"].keys()
+        == {"mean", "p50", "p99", "max"}
+    )
+    assert result["cycles"] == pytest.approx(result["time_s"] * 2e9, abs=1)
+
+
+def test_set_changes_the_machine_and_is_recorded(archsim):
+    base, more = (
+        json.loads(archsim("run", "mpnet-2d", "--json", *x))
+        for x in ([], ["--set", "cdu.count=16", "--set", "dnn.sram=4 MiB"])
+    )
+    assert more["inputs"]["overrides"] == {"cdu.count": 16, "dnn.sram": "4 MiB"}
+    assert more["units"]["cdu"]["busy_s"] == pytest.approx(base["units"]["cdu"]["busy_s"] / 2, rel=0.05)
+
+
+def test_a_recording_a_parameter_and_a_workload_file_agree(archsim, tmp_path):
+    archsim("record", "mpnet-2d", "-o", "few.trace", "--param", "queries=3")
+    (tmp_path / "few.yaml").write_text("extends: mpnet-2d\nparams:\n  queries: 3\n")
+    ways = [["few.trace"], ["few.yaml"], ["mpnet-2d", "--param", "queries=3"]]
+    first, *others = (json.loads(archsim("run", *way, "--json")) for way in ways)
+    assert first["jobs"]["count"] == 3
+    assert others == [first, first]
+    assert len(list((tmp_path / "cache" / "recordings").iterdir())) == 1
+
+
+def test_list_and_inspect(archsim, tmp_path):
+    assert all(
+        name in archsim("list") for name in ("mpnet-2d", "edge-pcie", "edge-soc", "cpu-only", "bel-paper")
+    )
+    assert "264,256" in archsim("inspect", "mpnet-2d")
+    (tmp_path / "mine.yaml").write_text("extends: edge-pcie\n")
+    (line,) = [line for line in archsim("inspect", "mine.yaml").splitlines() if "link.round_trip" in line]
+    assert "547 ns" in line
+    assert "pcie-bench" in line
+
+
+def test_names_are_printed_as_text_not_markup(archsim, tmp_path):
+    (tmp_path / "net.csv").write_text("Layer,M,N,K\n[/bold]:smile:,2,2,2\n")
+    assert "[/bold]:smile:" in archsim("run", "net.csv", "--format", "scalesim")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["run", "mpnet2d"], 'did you mean "mpnet-2d"?'),
+        (["run", "missing.trace"], 'there is no file "missing.trace"'),
+        (["run", "mpnet-2d", "--hw", "edge-pci"], 'did you mean "edge-pcie"?'),
+        (["run", "mpnet-2d", "--set", "dnn.row=8"], 'dnn.row: unknown key; did you mean "rows"?'),
+        (["run", "mpnet-2d", "--set", "core.clock=1,5 GHz"], "has a comma"),
+        (["run", "mpnet-2d", "--set", "dnn.rows=0"], "greater than 0"),
+        (["run", "mpnet-2d", "--set", "dnn.rows"], "is not NAME=VALUE"),
+        (["run", "mpnet-2d", "--param", "querys=3"], 'did you mean "queries"?'),
+        (["run", "mpnet-2d", "--param", "queries=0"], "greater than 0"),
+        (["run", "mpnet-2d", "--jsno"], "--jsno"),
+        (["run", DATA / "conv_topology.csv"], "give --format"),
+        (["run", DATA / "conv_topology.csv", "--format", "scale-sim"], 'did you mean "scalesim"?'),
+        (["record", "mpnet-2d", "-o", "."], "cannot be written"),
+    ],
+)
+def test_bad_input_is_one_line_and_status_2(archsim, arguments, message):
+    (line,) = archsim(*arguments, status=2).splitlines()
+    assert message in line
+
+
+def python(code, **environment):
+    return subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, env=os.environ | environment
+    )
+
+
+def test_replaying_and_recording_need_neither_torch_nor_matplotlib(tmp_path):
+    done = python(
+        "import sys; sys.modules['torch'] = sys.modules['matplotlib'] = None\n"
+        "from archsim.cli.main import main\n"
+        f"record = ['record', 'mpnet-2d', '--param', 'queries=1', '-o', {str(tmp_path / 'one')!r}]\n"
+        f"train = ['train', 'mpnet-2d', '-o', {str(tmp_path / 'weights')!r}]\n"
+        "assert [main(x) for x in (['run', 'mpnet-2d'], record, train)] == [0, 0, 2]"
+    )
+    assert done.returncode == 0, done.stderr
+    assert "needs torch" in done.stderr
+
+
+def test_the_first_run_says_that_it_compiles_and_the_second_does_not(tmp_path):
+    arguments = [
+        "run",
+        DATA / "conv_topology.csv",
+        "--format",
+        "scalesim",
+        "--hw",
+        DATA / "array.cfg",
+        "--json",
+    ]
+    code = f"from archsim.cli.main import main; main({list(map(str, arguments))})"
+    first, second = (python(code, ARCHSIM_CACHE=str(tmp_path)) for _ in range(2))
+    assert "compiling" in first.stderr
+    assert second.stderr == ""
+    assert json.loads(first.stdout) == json.loads(second.stdout)
+
+
+def test_kernels_still_run_when_no_cache_can_be_written(tmp_path):
+    (tmp_path / "file").touch()
+    code = (
+        "from archsim.hardware.dnn.matvec import busiest_lane, np; print(busiest_lane(np.ones(1) * 8, 8, 4))"
+    )
+    assert python(code, ARCHSIM_CACHE=str(tmp_path / "file")).stdout == "[2.]\n"
