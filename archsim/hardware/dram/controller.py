@@ -27,7 +27,7 @@ class DramController:
         self._reported_bus_ps = 0
 
     def serve(self, accesses: Accesses, start_ps: int, drain: bool) -> Served:
-        """A request is counted by the call in which it is issued, which without `drain` may be a later one."""
+        """A request is counted by the call that issues it, which without `drain` may be a later one."""
         config, flow = self._config, self._flow[0]
         count = len(accesses.addresses)
         earliest = _column(accesses.earliest_cycles, 0, count, np.int64)

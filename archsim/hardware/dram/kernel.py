@@ -63,7 +63,7 @@ def _plan(spec: Record, channel: Record) -> None:
 
 @jit_in_place
 def _refresh(spec: Record, flow: Record, channel: Record, banks: Array, cycle: int) -> int:
-    """One step of a rank's refresh: stop its banks, close its rows, or refresh. Returns the command or NONE."""
+    """Stops a rank's banks, closes its rows or refreshes it, in that order. Returns the command or NONE."""
     rank, rank_banks = channel["refresh_rank"], spec["bank_groups"] * spec["banks_per_group"]
     first_group = rank * spec["bank_groups"]
     command = NONE

@@ -49,7 +49,11 @@ def stream_rates(config: DramConfig, write: bool) -> StreamRates:
     runs = _runs(fields)
     stays_in_row = config.row_policy == "open" and _stride(config, "co") < _stride(config, "ro")
     bursts_per_row = fields.get("co", 1) if stays_in_row else 1
-    overlap = _runs_at_once(config, runs)
+    overlap, reach = _runs_at_once(config, runs), _channel_visits_at_once(config, runs)
+    channels = min(reach, config.channels)
+    if config.channels > 1 and _stride(config, "ch") <= runs.length * runs.banks:
+        # A channel's next run comes only after a visit to each of the others.
+        overlap = min(overlap, reach / channels)
 
     bank_cycles = _row_cycles(config, bursts_per_row, write) / bursts_per_row
     ranks = runs.interleaved.get("ra", 1)
@@ -58,8 +62,7 @@ def stream_rates(config: DramConfig, write: bool) -> StreamRates:
         _column_cycles(config, runs, overlap, write), bank_cycles / (runs.banks * overlap), activate_cycles
     )
     # The stream is in order, so it stalls whenever a rank that it is using refreshes.
-    working = 1 - min(ranks * (timing.trp + timing.trfc + timing.trcd) / timing.trefi, 0.9)
-    channels = _channels_at_once(config, runs)
+    working = (1 - (timing.trp + timing.trfc + timing.trcd) / timing.trefi) ** ranks
     cycles_per_burst = cycles / working / channels
 
     rows_in_use = runs.banks * overlap * channels
@@ -106,11 +109,11 @@ def _runs_at_once(config: DramConfig, runs: _Runs) -> float:
     return runs.length / max(offset, runs.length / most)
 
 
-def _channels_at_once(config: DramConfig, runs: _Runs) -> float:
+def _channel_visits_at_once(config: DramConfig, runs: _Runs) -> float:
     """The stream moves on to the next channel once this one has queued the rest of its share."""
     share = _stride(config, "ch")
     queued = config.request_queue + config.bank_queue * runs.banks
-    return share / max(share - queued, share / config.channels)
+    return share / (share - queued) if share > queued else math.inf
 
 
 def _row_cycles(config: DramConfig, bursts: int, write: bool) -> int:

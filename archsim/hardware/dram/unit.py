@@ -62,7 +62,7 @@ class Dram:
         return Traffic((np.ceil(cycles).astype(np.int64) * config.tck,), counters)
 
     def controller(self) -> Controller:
-        # Imported here, so that a run of bulk transfers alone never loads numba.
+        # Imported here, so that a run of bulk transfers alone never loads the kernel.
         from archsim.hardware.dram.controller import DramController
 
         return DramController(self.config)
