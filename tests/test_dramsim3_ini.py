@@ -56,6 +56,7 @@ def test_every_setting_knows_its_place_and_source():
         ("8192", "5000", "ranks", 2),
         ("OPEN_PAGE", "CLOSE_PAGE", "row_policy", "closed"),
         ("BL = 8", "BL = 8\nbankgroup_enable = False", "banks_per_group", 8),
+        ("OPEN_PAGE", '"CLOSE_PAGE"', "row_policy", "closed"),
         ("[power]", "[other]", "itemised", None),
     ],
 )

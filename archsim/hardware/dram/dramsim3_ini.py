@@ -109,7 +109,7 @@ class _Ini:
             text = re.split("[;#]", line)[0].strip()
             if header := re.fullmatch(r"\[\s*(.*?)\s*\]", text):
                 section = self.sections.setdefault(header[1].lower(), {})
-            elif section is not None and (pair := re.fullmatch(r"(\w+)\s*[=:]\s*(.*)", text)):
+            elif section is not None and (pair := re.fullmatch(r'(\w+)\s*[=:]\s*"?(.*?)"?', text)):
                 if pair[1].lower() in section:
                     raise InputError("this key is given twice", "keep one of the two", path, number, pair[1])
                 section[pair[1].lower()] = Setting(
