@@ -79,6 +79,7 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path):
         ("dnn:\n  rows: 2.5", 3, "integer"),
         ("dnn:\n  rows: true", 3, "true is not a number"),
         ("dnn:\n  rows:", 3, "has no value"),
+        ("dnn:\n#  rows: 8", 2, "has no value"),
         ("dnn:\n  rows: 1099511627776", 3, "less than or equal to"),
         ("dnn:\n  weight_share: 1", 3, "left for activations"),
         ("dnn:\n  dataflow: rs", 3, "'ws', 'os', 'is' or 'matvec'"),

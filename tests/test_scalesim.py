@@ -34,6 +34,7 @@ def cycles(result):
         CONV.split("\n", 1)[1],
         "My network, 2026\n,,,\n" + CONV.replace("\n", "\n\n"),
         CONV.replace("stem", '"stem, first"'),
+        CONV.replace("1200", "1.2E+03"),
     ],
 )
 def test_a_topology_reads_the_same_however_it_was_saved(tmp_path, text):
@@ -72,6 +73,9 @@ def test_user_bandwidth_limits_reads(tmp_path):
     ("topology", "message"),
     [
         ("", "net.csv:1: holds no layers"),
+        (CONV.replace("stem,10", "stem,#REF!"), 'net.csv:2: the ifmap height is "#REF!"'),
+        (CONV + "Total,11,11,4,4,1202,26,3,\n", "net.csv:4: this row looks like a sum"),
+        (CONV.replace("Channels,Num Filter", "Num Filter,Channels"), "the header has channels out of place"),
         (CONV.replace("16,2,", "16,0,"), 'net.csv:2: the stride is "0"'),
         (CONV.replace("1200", "-1200"), 'net.csv:3: the channels is "-1200"'),
         (CONV.replace("1200", "1.200"), 'net.csv:3: the channels is "1.200"'),

@@ -4,7 +4,7 @@ from typing import Any
 
 from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, TaggedScalar
-from ruamel.yaml.constructor import DuplicateKeyError
+from ruamel.yaml.constructor import DuplicateKeyError, RoundTripConstructor
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.scalarbool import ScalarBoolean
 
@@ -14,6 +14,15 @@ from archsim.base.settings import Setting, Settings
 
 MAX_VALUES = 20_000
 MAX_DEPTH = 12
+
+_BLANK = object()
+
+
+class _Constructor(RoundTripConstructor):
+    """Tells a blank from `null`, lest a section whose keys are all commented out remove a unit."""
+
+
+_Constructor.add_constructor("tag:yaml.org,2002:null", lambda _, node: None if node.value else _BLANK)
 
 
 def read_settings(path: AnyPath) -> Settings:
@@ -43,8 +52,10 @@ def parse_scalar(text: str) -> Any:
 
 def _parse(path: AnyPath) -> Any:
     text = read_text(path)
+    yaml = YAML()
+    yaml.Constructor = _Constructor
     try:
-        return YAML().load(text)
+        return yaml.load(text)
     except RecursionError:
         raise InputError(f"is nested over {MAX_DEPTH} deep", "flatten it", path) from None
     except (YAMLError, ValueError, TypeError) as error:
@@ -76,7 +87,7 @@ class _Flattener:
             for stray in [key for key in node if key not in ("value", "source")]:
                 # In `{value: 1,5 GHz}` the comma ends the value and starts a key.
                 remedy = "quote text that holds a comma, and write decimals with a point"
-                remedy = remedy if node[stray] is None else suggest(str(stray), ["value", "source"])
+                remedy = remedy if node[stray] is _BLANK else suggest(str(stray), ["value", "source"])
                 raise InputError(f'unexpected "{stray}" beside the value', remedy, self._file, line, path)
             self.add(node["value"], keys, source, line)
             return
@@ -92,6 +103,10 @@ class _Flattener:
             return [self._plain(item, depth + 1, line) for item in node]
         if isinstance(node, dict):
             return {str(key): self._plain(item, depth + 1, line) for key, item in node.items()}
+        if node is _BLANK:
+            raise InputError(
+                "this key has no value", "give it one, write null, or remove it", self._file, line
+            )
         if isinstance(node, TaggedScalar):
             raise InputError("YAML tags are not supported", "write a plain value", self._file, line)
         if isinstance(node, bool | ScalarBoolean):

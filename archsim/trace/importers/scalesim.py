@@ -6,6 +6,7 @@ independent: each reads its input from memory and writes its output there.
 
 import csv
 import re
+from decimal import Decimal
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -19,7 +20,10 @@ from archsim.trace.trace import Trace
 
 _CONV = ("ifmap height", "ifmap width", "filter height", "filter width", "channels", "filters", "stride")
 _GEMM = ("M", "N", "K")
-_WHOLE = re.compile(r"\+?(\d{1,18})(?:\.0{1,2})?")
+# Three decimals are left out, since 1.200 may mean twelve hundred.
+_SIZE = re.compile(r"\+?\d{1,18}(\.\d{1,2}|(\.\d+)?[eE]\+?\d{1,2})?")
+# A note starts with #, but so does a spreadsheet's error, such as #REF! or #N/A.
+_NOTE = re.compile(r"#(?![A-Z/0]+[!?]$|N/A$)")
 _NUMERIC = re.compile(r"[-+]?[\d.,]*\d[\d.,eE+-]*")
 
 
@@ -30,7 +34,8 @@ def read_scalesim(path: AnyPath) -> Trace:
     columns: tuple[str, ...] = ()
     for line, cells in _rows(path):
         numbers = sum(bool(_NUMERIC.fullmatch(cell)) for cell in cells[1:])
-        if not layers and numbers < 2:  # A title or the header.
+        has_header = len(header) > len(_GEMM)
+        if not layers and numbers < (1 if has_header else 2):  # A title or the header.
             header = cells
             continue
         try:
@@ -60,7 +65,7 @@ def _rows(path: AnyPath) -> list[tuple[int, list[str]]]:
             cells = [
                 cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
             ]
-            cells = cells[: next((at for at, cell in enumerate(cells) if cell.startswith("#")), None)]
+            cells = cells[: next((at for at, cell in enumerate(cells) if _NOTE.match(cell)), None)]
             while cells and not cells[-1]:
                 cells.pop()
             rows.append((number, cells))
@@ -76,6 +81,12 @@ def _form(header: list[str], cells: list[str]) -> tuple[str, ...]:
     named = [cell.upper() for cell in header[1:4]]
     if sorted(named) == sorted(_GEMM):
         return tuple(named)
+    for word, column in (("channel", "channels"), ("stride", "stride")):
+        found = [at for at, title in enumerate(header[1:]) if word in title.lower()]
+        if found and found[0] != _CONV.index(column):
+            raise InputError(
+                f"the header has {column} out of place", f"order the columns name, {', '.join(_CONV)}"
+            )
     is_gemm = len(cells) < 5 or not _NUMERIC.fullmatch(cells[4])
     return _GEMM if is_gemm and len(header) < len(_CONV) else _CONV
 
@@ -84,6 +95,10 @@ def _layer(
     index: int, cells: list[str], columns: tuple[str, ...], header: list[str], recorder: Recorder
 ) -> Layer:
     name, values = cells[0] or f"layer {index + 1}", cells[1:]
+    if name.lower().rstrip(":") in ("total", "totals"):
+        raise InputError(
+            "this row looks like a sum of the others", "remove it, or rename it if it is a layer"
+        )
     if len(values) < len(columns):
         raise InputError(
             f"the row ends before its {columns[len(values)]}", f"write name, {', '.join(columns)}"
@@ -131,6 +146,6 @@ def _layer(
 
 
 def _size(column: str, text: str) -> int:
-    if not (whole := _WHOLE.fullmatch(text)) or int(whole[1]) == 0:
+    if not _SIZE.fullmatch(text) or not 0 < Decimal(text) == int(Decimal(text)):
         raise InputError(f'the {column} is "{text}"', "write a whole number above zero, without separators")
-    return int(whole[1])
+    return int(Decimal(text))
