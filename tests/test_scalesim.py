@@ -96,7 +96,7 @@ def test_a_bad_topology_is_named_by_line(tmp_path, topology, message):
         (CFG.replace(": ws", ": rs"), 'hw.cfg:10: Dataflow: "rs" is not known'),
         (CFG.replace("Height: 4", "Height: 0"), 'hw.cfg:5: ArrayHeight: "0" is not allowed'),
         (CFG.replace("ArrayWidth: 8", ""), "has no ArrayWidth"),
-        (CFG.replace("ArrayWidth: 8", "ArrayWidth 8"), "hw.cfg:6: this line is not a setting"),
+        (CFG.replace("ArrayWidth: 8", "ArrayWidth 8"), 'hw.cfg:6: cannot read "ArrayWidth 8"'),
         (CFG + "[sparsity]\nSparsitySupport: true\n", "hw.cfg:16: SparsitySupport: archsim does not model"),
     ],
 )

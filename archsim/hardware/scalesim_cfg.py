@@ -1,7 +1,6 @@
 """A SCALE-Sim .cfg as a machine: a systolic array without prices, whose words are bytes."""
 
 import dataclasses
-from pathlib import Path
 
 from archsim.base.errors import InputError, suggest
 from archsim.base.files import AnyPath
@@ -18,12 +17,12 @@ _NOT_MODELLED = (
 
 
 def read_scalesim_cfg(path: AnyPath) -> Settings:
-    ini = read_ini(path)
+    ini = {f"{name}.{key}": setting for name, keys in read_ini(path).items() for key, setting in keys.items()}
 
     def read(key: str, section: str = "architecture_presets") -> Setting:
         if (setting := ini.get(f"{section}.{key.lower()}")) is None:
             raise InputError(f"[{section}] has no {key}", "add it", path)
-        return dataclasses.replace(setting, source=f"{Path(path).name}, {key}")
+        return setting
 
     def number(key: str) -> Setting:
         setting = read(key)

@@ -1,6 +1,7 @@
 """Gathers rows into chunks and writes each one out when it fills, so that recording needs little memory."""
 
 import tempfile
+import weakref
 import zipfile
 from collections import Counter
 from typing import Any
@@ -44,6 +45,8 @@ class ChunkWriter:
         self._pending: dict[int, _Pending] = {}
         self._file = tempfile.SpooledTemporaryFile(_SPOOL_BYTES)  # noqa: SIM115
         self._archive = zipfile.ZipFile(self._file, "w")
+        # Otherwise an abandoned recording could lose its file before the archive closes.
+        weakref.finalize(self, self._archive.close)
 
     def add(
         self, stream: int, op: Op, labels: tuple[int, int], row: tuple[Any, ...], **parts: tuple[Array, ...]

@@ -8,10 +8,10 @@ import difflib
 import math
 import re
 from dataclasses import replace
-from pathlib import Path
 
 from archsim.base.errors import InputError
-from archsim.base.files import AnyPath, read_text
+from archsim.base.files import AnyPath
+from archsim.base.ini import read_ini
 from archsim.base.settings import Setting, Settings
 
 _PROTOCOLS = ("DDR3", "DDR4", "LPDDR", "LPDDR3", "LPDDR4")
@@ -99,25 +99,11 @@ def _ranks(channel_mib: Setting, settings: Settings) -> Setting:
 
 
 class _Ini:
-    """Sections and keys ignore letter case. The standard library's parser would lose the line numbers."""
+    """Reads keys by type, naming them as DRAMsim3 spells them."""
 
     def __init__(self, path: AnyPath) -> None:
         self._path = path
-        self.sections: dict[str, dict[str, Setting]] = {}
-        section = None
-        for number, line in enumerate(read_text(path).split("\n"), 1):
-            text = re.split("[;#]", line)[0].strip()
-            if header := re.fullmatch(r"\[\s*(.*?)\s*\]", text):
-                section = self.sections.setdefault(header[1].lower(), {})
-            elif section is not None and (pair := re.fullmatch(r'(\w+)\s*[=:]\s*"?(.*?)"?', text)):
-                if pair[1].lower() in section:
-                    raise InputError("this key is given twice", "keep one of the two", path, number, pair[1])
-                section[pair[1].lower()] = Setting(
-                    pair[2], f"{Path(path).name}, {pair[1]}", str(path), number
-                )
-            elif text:
-                expected = 'a "[section]" line' if section is None else '"key = value" or "[section]"'
-                raise InputError(f'cannot read "{text[:60]}"', f"expected {expected}", path, number)
+        self.sections = read_ini(path)
 
     def has(self, section: str, key: str) -> bool:
         return key.lower() in self.sections.get(section, {})
