@@ -40,7 +40,7 @@ def test_prices_are_dramsim3s_energies_times_tck():
             "activate": 3450.144,
             "read": 2932.224,
             "write": 2549.76,
-            "open rows": 342.624 - 270.912,
+            "open_rows": 342.624 - 270.912,
             "standby": 2 * 270.912 / 0.83e-9,
             "refresh": 2 * 692737.92 / (9360 * 0.83e-9),
         }

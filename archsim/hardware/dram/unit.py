@@ -13,6 +13,7 @@ import numpy as np
 from archsim.base.arrays import Ints, ceil_div
 from archsim.base.time import MAX_PS, PS_PER_S, too_long
 from archsim.hardware.dram.config import DramConfig
+from archsim.hardware.dram.controller import DramController
 from archsim.hardware.dram.sequential import stream_rates
 from archsim.hardware.unit import Controller, Price, Traffic, UnitConfig
 
@@ -62,9 +63,6 @@ class Dram:
         return Traffic((np.ceil(cycles).astype(np.int64) * config.tck,), counters)
 
     def controller(self) -> Controller:
-        # Imported here, so that a run of bulk transfers alone never loads the kernel.
-        from archsim.hardware.dram.controller import DramController
-
         return DramController(self.config)
 
     def prices(self) -> Sequence[Price] | None:
@@ -85,7 +83,7 @@ class Dram:
             price("activate", activate_j, "activates", "idd0", "idd2n", "idd3n"),
             price("read", per_burst * (idd.idd4r - idd.idd3n), "reads", "idd4r", "idd3n"),
             price("write", per_burst * (idd.idd4w - idd.idd3n), "writes", "idd4w", "idd3n"),
-            price("open rows", per_cycle * (idd.idd3n - idd.idd2n), "open_rank_cycles", "idd3n", "idd2n"),
+            price("open_rows", per_cycle * (idd.idd3n - idd.idd2n), "open_rank_cycles", "idd3n", "idd2n"),
             price("standby", per_second * idd.idd2n, None, "idd2n"),
             price("refresh", per_second * refreshing * (idd.idd5ab - idd.idd3n), None, "idd5ab", "idd3n"),
         ]
