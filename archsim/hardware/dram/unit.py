@@ -13,7 +13,6 @@ import numpy as np
 from archsim.base.arrays import Ints, ceil_div
 from archsim.base.time import MAX_PS, PS_PER_S, too_long
 from archsim.hardware.dram.config import DramConfig
-from archsim.hardware.dram.controller import DramController
 from archsim.hardware.dram.sequential import stream_rates
 from archsim.hardware.unit import Controller, Price, Traffic, UnitConfig
 
@@ -63,6 +62,9 @@ class Dram:
         return Traffic((np.ceil(cycles).astype(np.int64) * config.tck,), counters)
 
     def controller(self) -> Controller:
+        # Imported here, so that a run of bulk transfers alone never loads the kernel.
+        from archsim.hardware.dram.controller import DramController
+
         return DramController(self.config)
 
     def prices(self) -> Sequence[Price] | None:
