@@ -1,0 +1,120 @@
+"""MPNet's search, as in ahq1993/MPNet: generate, contract, verify and replan.
+
+As there, no classical planner helps out, and no verdict is remembered from one test to the next.
+"""
+
+import itertools
+from typing import NamedTuple
+
+import numpy as np
+
+from archsim.algorithms.planning.mpnet.checker import Checker
+from archsim.algorithms.planning.mpnet.networks import Perceptron
+from archsim.base.arrays import Array, Floats
+from archsim.geometry.point import path_hits
+from archsim.trace.recorder import Recorder
+
+FIRST_INFERENCES = 80
+REPLAN_INFERENCES = 50
+REPLAN_ROUNDS = 10
+# A badly trained network can feed on its own output without bound, and `steer` would follow it there.
+MAX_COORDINATE = 1000.0
+
+
+class Plan(NamedTuple):
+    path: Floats | None
+    """What the search returned, which stepping found free."""
+    success: bool
+    """The path joins start to goal, and passes the exact test."""
+    replanning_rounds: int
+
+
+class Planner:
+    """Answers queries in one world, and records its work."""
+
+    def __init__(self, recorder: Recorder, network: Perceptron, latent: Array, checker: Checker) -> None:
+        self.inferences = 0
+        self.checker = checker
+        self._recorder = recorder
+        self._network = network
+        self._latent = latent
+
+    def plan(self, start: Floats, goal: Floats, rng: np.random.Generator) -> Plan:
+        with self._recorder.phase("generate"):
+            path = self._generate(start, goal, FIRST_INFERENCES, rng)
+        rounds = 0
+        while path is not None:
+            with self._recorder.phase("contract"):
+                path = contract(path, self.checker)
+            with self._recorder.phase("verify"):
+                if self.checker.is_feasible(path):
+                    return Plan(path, solves(path, start, goal, self.checker.boxes), rounds)
+            if rounds == REPLAN_ROUNDS:
+                break
+            rounds += 1
+            with self._recorder.phase("replan"):
+                path = self._replan(path, rng)
+        return Plan(None, False, rounds)
+
+    def _generate(self, start: Floats, goal: Floats, limit: int, rng: np.random.Generator) -> Floats | None:
+        """Grows a list from each end in turn, until their tips see each other."""
+        forward, backward = [start], [goal]
+        for growing, other in itertools.islice(
+            itertools.cycle([(forward, backward), (backward, forward)]), limit
+        ):
+            waypoint = self._next_waypoint(growing[-1], other[-1], rng)
+            if not np.all(np.abs(waypoint) <= MAX_COORDINATE):
+                break
+            growing.append(waypoint)
+            if self.checker.connects(forward[-1], backward[-1]):
+                return np.array(forward + backward[::-1])
+        return None
+
+    def _replan(self, path: Floats, rng: np.random.Generator) -> Floats | None:
+        waypoints = [path[0], *self.checker.free_points(path[1:-1]), path[-1]]
+        mended = [path[0]]
+        for start, end in itertools.pairwise(waypoints):
+            if self.checker.connects(start, end):
+                mended.append(end)
+            elif (detour := self._generate(start, end, REPLAN_INFERENCES, rng)) is not None:
+                mended.extend(detour[1:])
+            else:
+                return None
+        return np.array(mended)
+
+    def _next_waypoint(self, tip: Floats, target: Floats, rng: np.random.Generator) -> Floats:
+        self.inferences += 1
+        inputs = np.concatenate([self._latent, tip, target])
+        return infer(self._recorder, self._network, inputs, rng, gathered=True).astype(np.float64)
+
+
+def infer(
+    recorder: Recorder, network: Perceptron, inputs: Array, rng: np.random.Generator, *, gathered: bool
+) -> Array:
+    """Runs a network and records it. `gathered` says that the core first copies the inputs into one row."""
+    output, nonzero_inputs, kept_outputs = network.run(inputs, rng)
+    copied = len(inputs) if gathered else 0
+    # Besides the copies in and out: the turn, the count of inferences against its limit, and the list's end.
+    recorder.compute(
+        vector_load=copied + len(output), vector_store=copied + len(output), load=2, store=1, int=4, branch=2
+    )
+    recorder.network(network.shape.network, nonzero_inputs=nonzero_inputs, kept_outputs=kept_outputs)
+    return output
+
+
+def contract(path: Floats, checker: Checker) -> Floats:
+    """Lazy states contraction: drops what lies between two waypoints that see each other."""
+    here = 0
+    while here < len(path) - 2:
+        from_end = checker.first_reachable(path[here], path[: here + 1 : -1])
+        if from_end is None:
+            here += 1
+        else:
+            path = np.concatenate([path[: here + 1], path[len(path) - 1 - from_end :]])
+            here = 0
+    return path
+
+
+def solves(path: Floats, start: Floats, goal: Floats, boxes: Floats) -> bool:
+    """The judge of success. It is no part of the planner, so its work is not recorded."""
+    return np.array_equal(path[0], start) and np.array_equal(path[-1], goal) and not path_hits(path, boxes)
