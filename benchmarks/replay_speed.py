@@ -11,6 +11,7 @@ import numpy as np
 import simpy
 
 import archsim
+from archsim.sim.detail import DetailLog
 from archsim.sim.replay import replay
 
 REPEATS = 7
@@ -18,17 +19,18 @@ REPEATS = 7
 
 def stages(trace, machine):
     """For each operation, its (resource, duration) stages; and the time at which they should end."""
-    activity = replay(trace, machine, intervals=True)
-    held = activity.intervals
-    ops, op = np.unique(held.op, return_inverse=True)
-    busy = np.zeros((len(ops), len(held.lanes)), np.int64)
+    detail = DetailLog(machine, trace.manifest)
+    activity = replay(trace, machine, detail=detail)
+    held = detail.intervals()
+    ops, op = np.unique(detail.tasks().op[held.task], return_inverse=True)
+    busy = np.zeros((len(ops), len(detail.lanes)), np.int64)
     np.add.at(busy, (op, held.lane), held.end_ps - held.start_ps)
     ends = np.zeros(len(ops), np.int64)
     np.maximum.at(ends, op, held.end_ps)
     ends[-1] = activity.time_ps
     listed = []
     for row, elapsed in zip(busy.tolist(), np.diff(ends, prepend=0).tolist(), strict=True):
-        on = dict(zip(held.lanes, row, strict=True))
+        on = dict(zip(detail.lanes, row, strict=True))
         if not on["link to unit"]:
             listed.append([("core", elapsed)])
             continue

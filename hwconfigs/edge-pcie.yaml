@@ -35,6 +35,9 @@ dnn:
   sram: {value: 8 MiB, source: "about the Edge TPU's, read second-hand"}
   sram_bandwidth: 2 KiB/cycle
   weight_share: 0.75
+  voltage:
+    nominal: 0.8 V
+    points: [[125 MHz, 0.6 V], [250 MHz, 0.68 V], [500 MHz, 0.8 V], [1 GHz, 1.05 V]]
   itemised:
     node: 22 nm
     sram_cell: itrs-lstp
@@ -53,8 +56,12 @@ cdu:
   count: {value: 8, source: assumed}
   clock: 500 MHz
   link_query_cycles: 40
+  voltage:
+    source: assumed
+    nominal: 1 V
+    points: [[125 MHz, 0.75 V], [250 MHz, 0.85 V], [500 MHz, 1 V], [750 MHz, 1.2 V]]
   itemised:
     node: {value: 45 nm, source: "assumed: from memory, unverified"}
     link_query: 3.28 nJ  # 41.04 mW for 40 cycles.
-    static: 30 mW  # Box generation, which that simulator charges all the time.
+    idle_cycle: 60 pJ  # Box generation, 30 mW, which that simulator charges all the time.
     area: 0.226 mm2  # Octree unit 0.172, box generation 0.054.

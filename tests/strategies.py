@@ -15,6 +15,8 @@ NETWORKS = [
     network(product(70, 60, 64, "c", groups=2), name="c"),
 ]
 
+SLEEPY = {f"{unit}.sleep.{key}": "300 ns" for unit in ("core", "dnn", "cdu") for key in ("after", "wake")}
+
 motions = st.lists(
     st.integers(1, 40).flatmap(lambda poses: st.tuples(st.just(poses), st.integers(-1, poses - 1))),
     min_size=1,
@@ -61,7 +63,7 @@ machines = st.fixed_dictionaries(
         "routing.collide": st.sampled_from([None, None, "core"]),
         "routing.transfer": st.sampled_from([None, "link"]),
     }
-).map(lambda drawn: WITH_DRAM | drawn)
+).flatmap(lambda drawn: st.sampled_from([{}, SLEEPY]).map(lambda sleep: WITH_DRAM | drawn | sleep))
 
 
 class Recording:

@@ -88,3 +88,16 @@ def test_outcomes_from_a_foreign_checker_cost_as_geometry_does():
     recorder = Recorder()
     recorder.collide_outcomes(ROBOT, recorder.world(5), [[0, 0, 1, 2, 2], [0, 0]])
     assert archsim.simulate(recorder.finish(), toy({"cdu.count": 1})).units["cdu"].counters["poses"] == 5
+
+
+@pytest.mark.parametrize(
+    ("instructions", "message"), [({}, "declares no instructions"), ({"fp": 4}, "26 simulated")]
+)
+def test_collision_work_that_the_core_cannot_count_is_refused(instructions, message):
+    robot = ROBOT.model_copy(update={"links": 4, "pose_instructions": {}, "pair_instructions": instructions})
+    recorder = Recorder()
+    recorder.collide(
+        robot, recorder.world(2**30), starts=[0, 0], ends=[1, 1], step=1, poses=2**30, first_hits=-1
+    )
+    with pytest.raises(archsim.InputError, match=message):
+        archsim.simulate(recorder.finish(), "cpu-only")

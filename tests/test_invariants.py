@@ -1,5 +1,7 @@
 """The invariants of docs/architecture.md, over random traces and machines. The DRAM's tests hold 10."""
 
+import dataclasses
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -10,13 +12,20 @@ from toys import collide, toy
 import archsim
 from archsim import Recorder
 from archsim.hardware.dnn import unit as dnn_unit
+from archsim.sim.detail import DetailLog
 from archsim.sim.replay import replay
 from archsim.sim.summary import summarise
 from archsim.trace.operations import Op
 
 
 def run(trace, machine, **options):
-    return summarise(replay(trace, machine, **options), machine, trace.manifest, "", {})
+    """Without `inputs`, which holds the hash of the trace's file."""
+    return dataclasses.replace(summarise(replay(trace, machine, **options), machine, trace, {}), inputs=None)
+
+
+def in_detail(trace, machine):
+    detail = DetailLog(machine, trace.manifest)
+    return replay(trace, machine, detail=detail), detail.intervals(), detail.tasks()
 
 
 def steps(script, kind):
@@ -47,8 +56,7 @@ def test_2_phase_labels_change_nothing(script, changes):
 
 @given(scripts(), machines)
 def test_3_intervals_on_a_lane_never_overlap_and_add_up_to_its_busy_time(script, changes):
-    activity = replay(Recording(script).trace, toy(changes), intervals=True)
-    held = activity.intervals
+    activity, held, _ = in_detail(Recording(script).trace, toy(changes))
     for lane, busy_ps in enumerate(busy for lanes in activity.busy_ps.values() for busy in lanes):
         starts, ends = np.sort(held.start_ps[held.lane == lane]), np.sort(held.end_ps[held.lane == lane])
         assert (starts[1:] >= ends[:-1]).all()
@@ -72,8 +80,8 @@ def test_4_time_lies_between_the_busiest_lane_and_the_sum_of_all_service(script,
 @given(scripts(), machines)
 def test_5_nothing_starts_before_its_release_its_dependency_or_its_world(script, changes):
     trace = Recording(script).trace
-    activity = replay(trace, toy(changes), intervals=True)
-    held = activity.intervals
+    _, held, tasks = in_detail(trace, toy(changes))
+    streams, ops = tasks.stream[held.task], tasks.op[held.task]
     chunks = [next(trace.chunks(stream)) for stream in range(len(trace.manifest.streams))]
 
     def find(op, column):
@@ -85,10 +93,10 @@ def test_5_nothing_starts_before_its_release_its_dependency_or_its_world(script,
             )
 
     def first_start(stream, position):
-        return held.start_ps[(held.stream == stream) & (held.op >= position)].min(initial=2**62)
+        return held.start_ps[(streams == stream) & (ops >= position)].min(initial=2**62)
 
     def last_end(stream, position):
-        return held.end_ps[(held.stream == stream) & (held.op <= position)].max(initial=0)
+        return held.end_ps[(streams == stream) & (ops <= position)].max(initial=0)
 
     for *job, release_ps in find(Op.JOB, "release_ps"):
         assert first_start(*job) >= release_ps
@@ -125,7 +133,7 @@ def test_7_energy_adds_up_and_scales_linearly(script, changes, name, factor):
     assert result.job_energy_j.sum() + result.idle_j == total
     assert sum(phase.energy_j for phase in result.phases.values()) + result.idle_j == total
     assert sum(unit.dynamic_j + unit.static_j for unit in result.units.values()) == total
-    for scaled in (result.scaled({name: factor}), run(trace, toy(changes, {f"{name}.power_scale": factor}))):
+    for scaled in (result.reprice({name: factor}), run(trace, toy(changes, {f"{name}.power_scale": factor}))):
         assert scaled.energy_j - (factor - 1) * result.units[name].energy_j == total
         assert scaled.time_s == result.time_s
 
@@ -158,9 +166,11 @@ def test_12_slowing_everything_by_k_multiplies_time_by_k_and_keeps_every_count(s
     def slowed(by):
         clocks = {f"{name}.clock": f"{1000 // by} MHz" for name in ("core", "link", "dnn", "cdu")}
         times = {"link.round_trip": f"{100 * by} ns", "quantum": f"{by} us", "dram.tck": f"{830 * by} ps"}
+        times |= {"transfer_quantum": f"{by} us"}
+        times |= {path: f"{300 * by} ns" for path in changes if path.endswith(("sleep.after", "sleep.wake"))}
         return replay(Recording(script, slowdown=by).trace, toy(changes, clocks, times))
 
     fast, slow = slowed(1), slowed(k)
-    # A part of a weight load rounds to a picosecond.
+    # A slice of a transfer rounds to a picosecond.
     assert slow.time_ps == pytest.approx(k * fast.time_ps, abs=50 * k)
     assert slow.cells.counts.sum(axis=1).tolist() == fast.cells.counts.sum(axis=1).tolist()

@@ -78,6 +78,9 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path):
         ("dnn:\n  rows: -4", 3, "it should be greater than 0"),
         ("dnn:\n  rows: 2.5", 3, "integer"),
         ("dnn:\n  rows: true", 3, "true is not a number"),
+        ("link:\n  gen: true", 3, "true is not a number"),
+        ("core:\n  link: link", 3, "not behind a link"),
+        ("dnn:\n  itemised:\n    cell_cycle: 1e308 J", 4, "is too large"),
         ("dnn:\n  rows:", 3, "has no value"),
         ("dnn:\n#  rows: 8", 2, "has no value"),
         ("dnn:\n  rows: 1099511627776", 3, "less than or equal to"),
@@ -162,5 +165,5 @@ def test_a_users_unit_takes_a_kernel_in_place_of_its_fallback():
         recorder.compute(int=700)
     recorder.compute(int=5)
     result = archsim.simulate(recorder.finish(), toy({"sorter.kind": "sorter", "sorter.link": "link"}))
-    assert ns(result.time_s) == (100 + 40) + 20 + (30 + 50) + 5
+    assert ns(result.time_s) == 50 + (100 + 40) + 20 + (30 + 50) + 5
     assert result.units["sorter"].dynamic_j == pytest.approx(10e-9)

@@ -72,7 +72,7 @@ def test_scaling_equals_a_fresh_run_with_the_scaled_figure():
     result = archsim.simulate("mpnet-2d", "edge-pcie")
     for scales, overrides in [
         ({"dnn": 4}, {"dnn.power_scale": 4}),
-        ({"cdu.static": 2}, {"cdu.itemised.static": "60 mW"}),
+        ({"cdu.idle_cycle": 2}, {"cdu.itemised.idle_cycle": "120 pJ"}),
     ]:
         fresh = archsim.simulate("mpnet-2d", archsim.machine("edge-pcie", overrides))
         assert result.scaled(scales).energy_j == pytest.approx(fresh.energy_j, rel=1e-12)
@@ -98,3 +98,16 @@ def test_bel_paper_is_table_ii_times_one_constant_plus_checks_times_another():
     collide(recorder, recorder.world(7), [(10, 4)])
     result = archsim.simulate(recorder.finish(), "bel-paper")
     assert result.energy_j == pytest.approx(133_184e-12 + 5 * 3 * 3.28e-9)  # Table II lists 133 k.
+
+
+def test_a_lumped_systolic_array_pays_for_the_zeros_that_it_gates():
+    result = run_layers(toy({"dnn.sparsity": "inputs"}), product(4, 4, 4), nonzero_inputs=[0])
+    assert result.units["dnn"].dynamic_j == pytest.approx(64 * 2e-12)
+
+
+def test_a_run_on_unpriced_units_alone_has_no_energy():
+    recorder = Recorder()
+    recorder.compute(int=100)
+    result = archsim.simulate(recorder.finish(), "bel-paper")
+    assert (result.energy_j, result.average_power_w) == (None, None)
+    assert any("Times rest on" in warning for warning in result.warnings)

@@ -137,3 +137,80 @@ def test_a_run_too_long_for_picoseconds_is_refused_not_wrapped(operations):
         recorder.compute(int=2**50)
     with pytest.raises(InputError, match="26 simulated days"):
         archsim.simulate(recorder.finish(), toy({"core.clock": "1 GHz" if operations > 1 else "1 MHz"}))
+
+
+def test_a_small_transfer_gets_in_between_the_slices_of_a_large_one():
+    recorder = Recorder()
+    recorder.transfer(100_000)
+    with recorder.stream("b"), recorder.job(release_s=2500e-9):
+        recorder.transfer(10)
+    # It waits for the slice that ends at 3000 ns, and the large one then waits its 10 ns.
+    assert latencies(recorder, {"routing.transfer": "link"}) == {
+        "main": 100_000 + 10 + 50,
+        "b": 500 + 10 + 50,
+    }
+
+
+def test_two_large_transfers_share_the_wire():
+    recorder = Recorder()
+    for stream in "ab":
+        with recorder.stream(stream):
+            recorder.transfer(10_000)
+    assert latencies(recorder, {"routing.transfer": "link"}) == {"a": 19_000 + 50, "b": 20_000 + 50}
+
+
+@pytest.mark.parametrize("streams", [2, 8])
+def test_streams_that_miss_in_one_bank_cannot_beat_its_row_cycle(streams):
+    recorder = Recorder()
+    for stream in range(streams):
+        with recorder.stream(str(stream)):
+            recorder.requests([(1000 * stream + row) << 19 for row in range(1000)])
+    assert max(latencies(recorder, WITH_DRAM).values()) >= 0.99 * streams * 1000 * (39 + 17) * 0.83
+
+
+def test_each_streams_requests_wait_for_their_own_earliest_cycle():
+    recorder = Recorder()
+    for stream, cycle in [("a", 1_000_000), ("b", 2_000_000), ("c", 900_000)]:
+        with recorder.stream(stream):
+            recorder.requests([0], earliest_cycles=cycle)
+    expected = {"a": 830_000, "b": 1_660_000, "c": 747_000}
+    assert latencies(recorder, WITH_DRAM) == pytest.approx(expected, abs=500)
+
+
+def test_marks_and_waits_between_jobs_are_not_jobs():
+    recorder = Recorder()
+    for _ in range(3):
+        with recorder.job():
+            recorder.compute(int=500)
+        ready = recorder.mark()
+        with recorder.stream("b"):
+            recorder.wait(ready)
+            with recorder.job():
+                recorder.network(network(product(4, 4, 4)))
+    result = archsim.simulate(recorder.finish(), toy(DNN_ALONE))
+    assert [ns(latency) for latency in result.job_latency_s] == [500] * 3 + [10] * 3
+
+
+def test_work_between_jobs_is_in_the_totals_and_in_no_job():
+    recorder = Recorder()
+    recorder.compute(int=50)
+    with recorder.job():
+        recorder.compute(int=100)
+        recorder.score(success=True)
+    result = archsim.simulate(recorder.finish(), toy())
+    assert (result.jobs.count, ns(result.jobs.latency_s.mean), result.cycles) == (1, 100, 150)
+    assert (result.idle_j, result.energy_per_success_j) == pytest.approx((3 * 50e-9, 3 * 150e-9))
+    assert any("between jobs" in warning for warning in result.warnings)
+
+
+def test_a_kernel_with_no_unit_and_no_fallback_is_an_error():
+    recorder = Recorder()
+    with recorder.kernel("fft", bytes_in=10**9):
+        pass
+    with pytest.raises(InputError, match='no unit takes kernel "fft", and the trace has no fallback'):
+        archsim.simulate(recorder.finish(), toy())
+
+
+def test_routing_that_matches_nothing_is_named():
+    result = archsim.simulate("mpnet-2d", archsim.machine("edge-pcie", {"routing.network/planer": "core"}))
+    assert any('did you mean "network/planner"?' in warning for warning in result.warnings)

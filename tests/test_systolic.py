@@ -53,6 +53,8 @@ def test_groups_run_one_after_another():
 
 
 def test_zeros_save_a_systolic_array_macs_but_no_cycles():
-    result = run_layers(toy(DNN_ALONE, {"dnn.sparsity": "inputs"}), product(4, 4, 4), nonzero_inputs=[4])
+    result = run_layers(
+        toy(DNN_ALONE, {"dnn.sparsity": "inputs", "dnn.lumped": None}), product(4, 4, 4), nonzero_inputs=[4]
+    )
     assert (result.cycles, result.layers[0].macs, result.layers[0].skipped_macs) == (10, 16, 48)
     assert any("no cycles" in warning for warning in result.warnings)

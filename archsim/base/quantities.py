@@ -1,6 +1,5 @@
 """Config field types that carry a unit. Each accepts its own list of units and nothing else."""
 
-import math
 import re
 import unicodedata
 from collections.abc import Mapping
@@ -12,6 +11,8 @@ from pydantic import BeforeValidator, Field
 
 from archsim.base.errors import InputError
 
+MAX_NUMBER = 10**20
+
 _QUANTITY = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?)\s*(.*)")
 _SI = {"f": -15, "p": -12, "n": -9, "u": -6, "m": -3, "": 0, "k": 3, "M": 6, "G": 9, "T": 12}
 
@@ -21,13 +22,14 @@ class Dimension:
     """Reads text such as "2 GHz" as a number of `stored` units."""
 
     stored: str
+    suffix: str
+    """Of a column that holds it, in the unit without a prefix."""
     units: Mapping[str, Decimal]
     example: str
     whole: bool = False
 
     def __call__(self, written: Any) -> int | float:
-        # NFKC folds no-break spaces, the micro sign and superscripts.
-        text = unicodedata.normalize("NFKC", str(written)).replace("\N{GREEK SMALL LETTER MU}", "u").strip()
+        text = _folded(written)
         if re.search(r"\d,\d", text):
             raise InputError(
                 f'"{written}" has a comma, which may mark decimals or thousands',
@@ -42,7 +44,7 @@ class Dimension:
         if unit not in self.units:
             raise self._wrong_unit(number, unit)
         value = Decimal(number) * self.units[unit]
-        if not math.isfinite(value):
+        if abs(value) > MAX_NUMBER:
             raise InputError(f'"{written}" is too large', f'write it like "{self.example}"')
         if self.whole and 0 < abs(value) < 1:
             raise InputError(f'"{written}" is less than 1 {self.stored}', f'write it like "{self.example}"')
@@ -65,45 +67,77 @@ def _si(unit: str, prefixes: str, stored_exponent: int = 0) -> dict[str, Decimal
 
 
 def _bytes(per: str = "") -> dict[str, Decimal]:
-    binary = {f"{prefix}iB{per}": Decimal(1024) ** power for power, prefix in enumerate("KMG", 1)}
-    return _si(f"B{per}", "_kMG") | binary
+    binary = {f"{prefix}iB{per}": Decimal(1024) ** power for power, prefix in enumerate("KMGT", 1)}
+    return _si(f"B{per}", "_kMGT") | binary
 
 
-def _plain_number(written: Any) -> Any:
+def plain_number(written: Any) -> Any:
     if isinstance(written, bool):
         raise InputError(f"{str(written).lower()} is not a number", "write a number")
     return written
+
+
+def _folded(written: Any) -> str:
+    """NFKC folds no-break spaces, the micro sign and superscripts."""
+    return unicodedata.normalize("NFKC", str(written)).replace("\N{GREEK SMALL LETTER MU}", "u").strip()
+
+
+_DIMENSIONS = {
+    dimension.suffix: dimension
+    for dimension in [
+        Dimension("Hz", "hz", _si("Hz", "_kMG"), "500 MHz", whole=True),
+        Dimension("ps", "s", _si("s", "pnum_", -12), "500 ns", whole=True),
+        Dimension("B", "bytes", _bytes(), "512 KiB", whole=True),
+        Dimension("B/cycle", "bytes_per_cycle", _bytes("/cycle"), "64 B/cycle", whole=True),
+        Dimension("W", "w", _si("W", "num_"), "30 mW"),
+        Dimension("J", "j", _si("J", "fpnum_"), "3.28 nJ"),
+        Dimension("V", "v", _si("V", "m_"), "1.2 V"),
+        Dimension("A", "a", _si("A", "um_"), "48 mA"),
+        Dimension("OPS/W", "ops_per_j", _si("OPS/W", "GT"), "1 TOPS/W"),
+        Dimension("nm", "nm", {"nm": Decimal(1)}, "45 nm", whole=True),
+        Dimension("mm2", "mm2", {"um2": Decimal("1e-6"), "mm2": Decimal(1)}, "0.17 mm2"),
+    ]
+}
+
+
+def split_quantity(written: Any) -> tuple[Decimal, str] | None:
+    """A number and whatever follows it; None if it does not start with one."""
+    match = _QUANTITY.fullmatch(_folded(written))
+    return (Decimal(match[1]), match[2]) if match else None
+
+
+def dimension_of(unit: str) -> Dimension | None:
+    return next((dimension for dimension in _DIMENSIONS.values() if unit in dimension.units), None)
+
+
+def in_base_unit(written: Any) -> tuple[float, str] | None:
+    """Reads "2 ms" as (0.002, "s") and "1 KiB" as (1024, "bytes"); a plain number has no suffix."""
+    number, unit = split_quantity(written) or (Decimal(0), "?")
+    if not unit:
+        return float(number), ""
+    if (dimension := dimension_of(unit)) is None:
+        return None
+    value = number * dimension.units[unit] / dimension.units.get(dimension.suffix, 1)
+    return int(value) if value == int(value) else float(value), dimension.suffix
 
 
 # Far above any real machine, and low enough that products of two figures stay inside int64.
 MAX_COUNT = 2**20
 MAX_BYTES = 2**42
 
-Count = Annotated[int, BeforeValidator(_plain_number), Field(gt=0, le=MAX_COUNT)]
-Cycles = Annotated[int, BeforeValidator(_plain_number), Field(ge=0, le=2**30)]
-Number = Annotated[float, BeforeValidator(_plain_number), Field(allow_inf_nan=False)]
+Count = Annotated[int, BeforeValidator(plain_number), Field(gt=0, le=MAX_COUNT)]
+Cycles = Annotated[int, BeforeValidator(plain_number), Field(ge=0, le=2**30)]
+Number = Annotated[float, BeforeValidator(plain_number), Field(allow_inf_nan=False, lt=MAX_NUMBER)]
 Share = Annotated[Number, Field(ge=0, le=1)]
 
-Hertz = Annotated[
-    int, BeforeValidator(Dimension("Hz", _si("Hz", "_kMG"), "500 MHz", True)), Field(gt=0, le=10**12)
-]
-Picoseconds = Annotated[
-    int, BeforeValidator(Dimension("ps", _si("s", "pnum_", -12), "500 ns", True)), Field(ge=0, le=10**15)
-]
-Bytes = Annotated[int, BeforeValidator(Dimension("B", _bytes(), "512 KiB", True)), Field(gt=0, le=MAX_BYTES)]
-BytesPerCycle = Annotated[
-    int, BeforeValidator(Dimension("B/cycle", _bytes("/cycle"), "64 B/cycle", True)), Field(gt=0, le=2**30)
-]
-Watts = Annotated[float, BeforeValidator(Dimension("W", _si("W", "num_"), "30 mW")), Field(ge=0)]
-Joules = Annotated[float, BeforeValidator(Dimension("J", _si("J", "fpnum_"), "3.28 nJ")), Field(ge=0)]
-Volts = Annotated[float, BeforeValidator(Dimension("V", _si("V", "m_"), "1.2 V")), Field(gt=0)]
-Amperes = Annotated[float, BeforeValidator(Dimension("A", _si("A", "um_"), "48 mA")), Field(ge=0)]
-OpsPerJoule = Annotated[
-    float, BeforeValidator(Dimension("OPS/W", _si("OPS/W", "GT"), "1 TOPS/W")), Field(gt=0)
-]
-Nanometres = Annotated[int, BeforeValidator(Dimension("nm", {"nm": Decimal(1)}, "45 nm", True)), Field(gt=0)]
-SquareMillimetres = Annotated[
-    float,
-    BeforeValidator(Dimension("mm2", {"um2": Decimal("1e-6"), "mm2": Decimal(1)}, "0.17 mm2")),
-    Field(ge=0),
-]
+Hertz = Annotated[int, BeforeValidator(_DIMENSIONS["hz"]), Field(gt=0, le=10**12)]
+Picoseconds = Annotated[int, BeforeValidator(_DIMENSIONS["s"]), Field(ge=0, le=10**15)]
+Bytes = Annotated[int, BeforeValidator(_DIMENSIONS["bytes"]), Field(gt=0, le=MAX_BYTES)]
+BytesPerCycle = Annotated[int, BeforeValidator(_DIMENSIONS["bytes_per_cycle"]), Field(gt=0, le=2**30)]
+Watts = Annotated[float, BeforeValidator(_DIMENSIONS["w"]), Field(ge=0)]
+Joules = Annotated[float, BeforeValidator(_DIMENSIONS["j"]), Field(ge=0)]
+Volts = Annotated[float, BeforeValidator(_DIMENSIONS["v"]), Field(ge=0.001)]
+Amperes = Annotated[float, BeforeValidator(_DIMENSIONS["a"]), Field(ge=0)]
+OpsPerJoule = Annotated[float, BeforeValidator(_DIMENSIONS["ops_per_j"]), Field(ge=1)]
+Nanometres = Annotated[int, BeforeValidator(_DIMENSIONS["nm"]), Field(gt=0)]
+SquareMillimetres = Annotated[float, BeforeValidator(_DIMENSIONS["mm2"]), Field(ge=0)]

@@ -6,8 +6,10 @@ updates and every error can name its file and line.
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, TypeVar, get_args
 
+import numpy as np
 from pydantic import BaseModel, ValidationError
 
 from archsim.base.errors import InputError, suggest
@@ -27,6 +29,11 @@ class Setting:
 
 
 Settings = dict[str, Setting]
+
+
+def plain_value(value: Any) -> Any:
+    """A value from a caller, as YAML would have given it."""
+    return value.item() if isinstance(value, np.generic) else str(value) if isinstance(value, Path) else value
 
 
 def within(settings: Mapping[str, Setting], prefix: str) -> Settings:

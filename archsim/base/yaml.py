@@ -1,5 +1,6 @@
 """YAML files as flat settings with line numbers."""
 
+from contextlib import suppress
 from typing import Any
 
 from ruamel.yaml import YAML
@@ -40,8 +41,11 @@ def read_settings(path: AnyPath) -> Settings:
 
 
 def parse_scalar(text: str) -> Any:
-    """A value typed on the command line: a number, true, false or null, or else the text itself."""
+    """A value typed on the command line: a number, true, false, null or a [list], or else the text itself."""
     text = text.strip()
+    if text.startswith("["):
+        with suppress(YAMLError, ValueError, RecursionError):
+            return YAML(typ="safe").load(text)
     for kind in (int, float):
         try:
             return kind(text)

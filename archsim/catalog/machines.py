@@ -4,11 +4,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from archsim.base.errors import InputError
 from archsim.base.files import AnyPath, data_folder
-from archsim.base.settings import Setting, Settings, overlay
+from archsim.base.settings import Setting, Settings, overlay, plain_value
 from archsim.base.yaml import read_settings
 from archsim.catalog.lookup import built_in, find, follow
 from archsim.hardware.dram.dramsim3_ini import read_dramsim3_ini
@@ -54,13 +52,9 @@ def _flatten(values: Mapping[str, Any], prefix: str = "") -> list[tuple[str, Any
         for item in (
             _flatten(value, f"{prefix}{key}.")
             if isinstance(value, Mapping)
-            else [(prefix + key, _plain(value))]
+            else [(prefix + key, plain_value(value))]
         )
     ]
-
-
-def _plain(value: Any) -> Any:
-    return value.item() if isinstance(value, np.generic) else value
 
 
 def _load(path: Path, chain: list[Path]) -> Settings:

@@ -14,4 +14,4 @@ def simulate(work: Trace | AnyPath, hw: Machine | AnyPath = DEFAULT_MACHINE) -> 
     """Replays a trace on a machine and prices it. Either may be given by name or by file."""
     resolved = hw if isinstance(hw, Machine) else machine(hw)
     trace = work if isinstance(work, Trace) else workload(work)
-    return summarise(replay(trace, resolved), resolved, trace.manifest, trace.sha256, {})
+    return summarise(replay(trace, resolved), resolved, trace, {})

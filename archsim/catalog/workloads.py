@@ -45,9 +45,7 @@ def workload(
     An algorithm runs only if there is no recording for these `params`, or if `fresh` asks for it.
     """
     path = find(str(name), workloads(), "workload")
-    if format is not None or path.suffix.lower() not in (".yaml", ".yml"):
-        if params:
-            raise InputError("is already recorded, so it takes no parameters", "leave out --param", path)
+    if _is_recorded(path, params, format):
         if format is not None and format.lower() not in FORMATS:
             raise InputError(f'"{format}" is not a format', suggest(format, FORMATS))
         return FORMATS[format.lower()](path) if format else Trace.load(path)
@@ -68,6 +66,15 @@ def workload(
     return record() if fresh else cached_recording(settings["algorithm"].value, parameters, record)
 
 
+def check_parameters(name: AnyPath, params: Mapping[str, Any], format: str | None) -> None:
+    """Raises what `workload` would for these parameters, without running anything."""
+    path = find(str(name), workloads(), "workload")
+    if not _is_recorded(path, params, format):
+        settings = _load(path, [])
+        model = algorithm_module(settings["algorithm"], "workload").Parameters
+        _validate(model, overlay(within(settings, "params"), _typed(params)))
+
+
 def train(
     name: AnyPath, out: AnyPath, params: Mapping[str, Any] | None = None, *, progress: Progress = silent
 ) -> None:
@@ -85,6 +92,17 @@ def is_workload_file(path: Path) -> bool:
             return False
         chain.append(parent)
     return "algorithm" in settings
+
+
+def _is_recorded(path: Path, params: Mapping[str, Any] | None, format: str | None) -> bool:
+    recorded = format is not None or path.suffix.lower() not in (".yaml", ".yml")
+    if recorded and params:
+        raise InputError(
+            f"is already recorded, so it takes no parameters such as {next(iter(params))}",
+            "leave them out",
+            path,
+        )
+    return recorded
 
 
 def _load(path: Path, chain: list[Path]) -> Settings:

@@ -15,7 +15,7 @@ import numpy as np
 from pydantic import Field
 
 from archsim.base.arrays import ceil_div
-from archsim.base.quantities import Bytes, Count, Hertz, Joules, Nanometres, SquareMillimetres, Watts
+from archsim.base.quantities import Bytes, Count, Hertz, Joules, Nanometres, SquareMillimetres
 from archsim.hardware.pose_waves import pose_waves
 from archsim.hardware.unit import Config, Cost, Price, ProcessorConfig, UnitConfig
 from archsim.hardware.work import CollideWork, Request, Work, WorldWork
@@ -26,13 +26,15 @@ class CduLumped(Config, frozen=True):
 
 
 class CduItemised(Config, frozen=True):
-    node: Nanometres = Field(description="Of these figures.")
+    node: Nanometres = Field(description="Where these figures were taken. Changing it scales nothing.")
     link_query: Joules = Field(description="Octree traversal and box tests of one link query.")
-    static: Watts = Field(description="Of one CDU, all the time.")
+    idle_cycle: Joules = Field(description="Of one CDU in every cycle, busy or not.")
     area: SquareMillimetres = Field(description="Of one CDU.")
 
 
 class CduConfig(ProcessorConfig, frozen=True):
+    geometry = ("count", "clock", "link_query_cycles")
+
     count: Count = Field(description="CDUs that test poses side by side.")
     clock: Hertz = Field(description="Of every CDU.")
     link_query_cycles: Count = Field(description="To test one link of one pose against the world.")
@@ -71,6 +73,7 @@ class CduArray:
             bytes_in=motions * (2 * work.robot.dof + 1) * config.coordinate_size,
             bytes_out=ceil_div(motions, 8),
             counters={"motions": motions, "poses": poses, "link_queries": poses * work.robot.links},
+            notes=["takes a flat cost for each link query, whatever the robot and the world"],
         )
 
     def prices(self) -> list[Price] | None:
@@ -78,9 +81,10 @@ class CduArray:
         if config.lumped:
             return [Price("link_query", config.lumped.link_query, "link_queries", ("lumped.link_query",))]
         if config.itemised:
+            idle_w = config.count * config.clock * config.itemised.idle_cycle
             return [
                 Price("link_query", config.itemised.link_query, "link_queries", ("itemised.link_query",)),
-                Price("static", config.count * config.itemised.static, None, ("itemised.static",)),
+                Price("idle_cycle", idle_w, None, ("itemised.idle_cycle",), clocked=True),
             ]
         return None
 

@@ -14,6 +14,7 @@ import numpy as np
 from pydantic import Field
 
 from archsim.base.arrays import Ints, ceil_div
+from archsim.base.errors import InputError
 from archsim.base.quantities import (
     Count,
     Cycles,
@@ -25,6 +26,7 @@ from archsim.base.quantities import (
     SquareMillimetres,
     Watts,
 )
+from archsim.base.time import too_long
 from archsim.hardware.pose_waves import pose_waves
 from archsim.hardware.technology import DatapathPrecision
 from archsim.hardware.unit import Config, Cost, Price, ProcessorConfig, UnitConfig
@@ -55,7 +57,7 @@ class CoreLumped(Config, frozen=True):
 
 
 class CoreItemised(Config, frozen=True):
-    node: Nanometres = Field(description="Of these figures.")
+    node: Nanometres = Field(description="Where these figures were taken. Changing it scales nothing.")
     instruction: Joules = Field(description="To fetch, issue and retire any instruction.")
     vector_element: Joules = Field(
         description="On top of that, for each 32-bit element of a vector instruction."
@@ -65,6 +67,8 @@ class CoreItemised(Config, frozen=True):
 
 
 class CoreConfig(ProcessorConfig, frozen=True):
+    geometry = ("clock", "issue_width", "vector_bits", "per_cycle")
+
     clock: Hertz = Field(description="Results count cycles of this clock.")
     issue_width: Count = Field(description="Instructions a cycle, of all classes together.")
     per_cycle: Pipes
@@ -118,6 +122,8 @@ class Core:
     def __init__(self, config: CoreConfig) -> None:
         self.config = config
         self.clock_hz = config.clock
+        instructions = min(config.per_cycle.fp, config.issue_width)
+        self.peak_macs_per_cycle = instructions * config.vector_bits / (8 * BYTES_OF[config.precision])
 
     def takes(self, request: Request) -> bool:
         return request.operation != "kernel"
@@ -176,6 +182,12 @@ class Core:
     def _motions(self, work: CollideWork) -> Cost:
         robot = work.robot
         _, poses = pose_waves(work, testers=1)
+        if not any([*robot.pose_instructions.values(), *robot.pair_instructions.values()]):
+            cause = f'robot "{robot.name}" declares no instructions, so a core cannot test its poses'
+            raise InputError(cause, "give the Robot its instruction counts, or use a machine with a CDU")
+        each = sum(robot.pose_instructions.values()) + robot.links * sum(robot.pair_instructions.values())
+        if (poses * np.maximum(work.obstacles, 1.0)).max() * each > 2**62:
+            raise too_long()
         pairs = poses * robot.links * work.obstacles
         counts = {
             name: poses * robot.pose_instructions.get(name, 0) + pairs * robot.pair_instructions.get(name, 0)

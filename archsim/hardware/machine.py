@@ -37,6 +37,9 @@ class MachineOptions(Config, frozen=True):
     quantum: Picoseconds = Field(
         default=100_000_000, gt=0, description="How long a stream keeps the core while another waits."
     )
+    transfer_quantum: Picoseconds = Field(
+        default=1_000_000, gt=0, description="The slice in which streams share a link or a memory."
+    )
 
 
 @dataclass(frozen=True)
@@ -84,7 +87,9 @@ class Machine:
 
     def route(self, request: Request) -> str | None:
         """The unit that routing names, or else the first accelerator; the core if they decline."""
-        named = self.routing.get(f"{request.operation}/{request.name}", self.routing.get(request.operation))
+        # Capture names a model's further shapes `actor#2` and so on.
+        keys = [f"{request.operation}/{name}" for name in (request.name, request.name.partition("#")[0])]
+        named = next((self.routing[key] for key in [*keys, request.operation] if key in self.routing), None)
         candidates = [*([named] if named else self._accelerators), self.core]
         return next((name for name in candidates if name and self.processors[name].takes(request)), None)
 
@@ -169,6 +174,11 @@ class Machine:
             raise setting.error("routing.compute", f"{self.core} is not a core", suggest(self.core, cores))
         for name, unit in self.processors.items():
             if unit.config.link is not None:
+                if name in cores:
+                    path = f"{name}.link"
+                    raise self.settings[path].error(
+                        path, "a core sits on its memory, not behind a link", "remove it"
+                    )
                 self._check_role(f"{name}.link", "link", (Link,))
             if unit.config.memory is not None:
                 self._check_role(f"{name}.memory", "memory", (Memory,))

@@ -16,7 +16,7 @@ from pydantic import Field, field_validator
 
 from archsim.base.arrays import Ints, ceil_div
 from archsim.base.errors import InputError
-from archsim.base.quantities import Bytes, Count, Joules, Picoseconds, SquareMillimetres, Watts
+from archsim.base.quantities import Bytes, Count, Joules, Picoseconds, SquareMillimetres, Watts, plain_number
 from archsim.base.time import duration_ps
 from archsim.hardware.unit import Config, Price, Traffic, UnitConfig
 
@@ -54,6 +54,8 @@ class PcieConfig(UnitConfig, frozen=True):
     address_bits: Literal[32, 64] = Field(default=64, description="Of requests.")
     ecrc: bool = Field(default=False, description="Whether packets carry an end-to-end checksum.")
     itemised: PcieEnergy | None = None
+
+    _is_a_number = field_validator("gen", "lanes", mode="before")(plain_number)
 
     @field_validator("max_payload", "max_read_request", "max_completion")
     @classmethod

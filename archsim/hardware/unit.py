@@ -7,13 +7,14 @@ columns of operations at once, with numpy alone.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import ClassVar, Protocol, Self, runtime_checkable
 
 from pydantic import BaseModel, Field, model_validator
 
 from archsim.base.arrays import Array, Ints
 from archsim.base.errors import InputError
-from archsim.base.quantities import Bytes, Number
+from archsim.base.quantities import Bytes, Hertz, Joules, Number, Picoseconds, Share, Volts
 from archsim.base.time import Rate
 from archsim.hardware.work import Request, Work
 from archsim.trace.network import Network
@@ -26,6 +27,9 @@ class Config(BaseModel, frozen=True, extra="forbid"):
 class UnitConfig(Config, frozen=True):
     """Figures that affect only energy or area go in an optional section, `lumped` or `itemised`."""
 
+    geometry: ClassVar[tuple[str, ...]] = ()
+    """Keys that make the unit larger or faster. A lumped price ignores them, so no sweep may vary them."""
+
     power_scale: Number = Field(default=1, ge=0, description="Multiplies all of the unit's energy.")
 
     @model_validator(mode="after")
@@ -33,6 +37,27 @@ class UnitConfig(Config, frozen=True):
         if getattr(self, "lumped", None) and getattr(self, "itemised", None):
             raise InputError("a unit is priced lumped or itemised, never both", "set one of them to null")
         return self
+
+
+class Voltage(Config, frozen=True):
+    nominal: Volts = Field(description="The supply at which the unit's energy figures hold.")
+    points: tuple[tuple[Hertz, Volts], ...] = Field(
+        min_length=2, description="Pairs of a clock and the supply that it needs, such as [500 MHz, 0.9 V]."
+    )
+
+    @model_validator(mode="after")
+    def _rises(self) -> Self:
+        if any(low[0] >= high[0] or low[1] > high[1] for low, high in pairwise(self.points)):
+            raise InputError("clocks must rise, and voltages never fall", "reorder the pairs", key="points")
+        return self
+
+
+class Sleep(Config, frozen=True):
+    after: Picoseconds = Field(description="How long the unit idles before it sleeps.")
+    wake: Picoseconds = Field(default=2_000_000, description="How long it takes to wake.")
+    wake_energy: Joules = Field(default=0, description="For each waking, on top of static power meanwhile.")
+    static_share: Share = Field(default=0.1, description="Of its static power, what it draws asleep.")
+    keeps_weights: bool = Field(default=True, description="Whether resident weights survive the sleep.")
 
 
 class ProcessorConfig(UnitConfig, frozen=True):
@@ -47,6 +72,8 @@ class ProcessorConfig(UnitConfig, frozen=True):
         default=4096,
         description="Work starts once this much input is in; this much output is left at its end.",
     )
+    voltage: Voltage | None = None
+    sleep: Sleep | None = None
 
 
 @dataclass(frozen=True)
@@ -61,6 +88,8 @@ class Price:
     """The keys of the unit's config that this price comes from."""
     source: str = ""
     """Where it comes from besides those keys. Start with "assumed" if that is a guess."""
+    clocked: bool = False
+    """Static power that comes from switching, not leakage, and so follows the voltage squared."""
 
 
 class Unit(Protocol):
@@ -107,6 +136,7 @@ class Cost:
 PROCESSOR_COUNTERS = {
     "compute_cycles": "Cycles of work, without stalls.",
     "offloads": "Times that the core's driver started the unit.",
+    "wakeups": "Times that it was woken.",
     "bytes_in": "Bulk bytes read from memory, weight loads included.",
     "bytes_out": "Bulk bytes written to memory.",
     "weight_load_bytes": "Weights loaded in order to stay resident.",
@@ -128,6 +158,13 @@ class Processor(Unit, Protocol):
 
     def cost(self, work: Work) -> Cost:
         """Depends on `work` and the config alone, never on what ran before."""
+
+
+@runtime_checkable
+class HasPeak(Protocol):
+    """A processor whose roof a roofline plot can draw."""
+
+    peak_macs_per_cycle: float
 
 
 @runtime_checkable
@@ -184,6 +221,8 @@ class Served:
     """The part of the duration for which data was on the bus, averaged over channels."""
     counters: Mapping[str, int]
     notes: Sequence[str] = ()
+    bank_ps: int = 0
+    """The part for which its busiest bank, or the limit on activates, left no room for anyone else."""
 
 
 class Controller(Protocol):
@@ -199,6 +238,7 @@ class Controller(Protocol):
 
 @runtime_checkable
 class Memory(Unit, Protocol):
+    capacity_bytes: int
     latency_ps: int
     """From a read of a closed row to its data, when nothing else is going on."""
 

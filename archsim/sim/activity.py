@@ -22,6 +22,7 @@ class Cells:
     """An entry for each phase of each job."""
 
     job: Ints
+    """-1 for work between jobs."""
     phase: Ints
     time_ps: Ints
     counts: Ints
@@ -45,16 +46,11 @@ class LayerActivity:
 
 
 @dataclass(frozen=True)
-class Intervals:
-    """Who held which lane when. Kept only on request, since it grows with the trace."""
+class Naps:
+    """When one unit slept, in order."""
 
-    lanes: list[str]
-    lane: Ints
     start_ps: Ints
     end_ps: Ints
-    stream: Ints
-    op: Ints
-    """Counted from the start of its stream."""
 
 
 @dataclass(frozen=True)
@@ -69,7 +65,8 @@ class Activity:
     """By unit, for each of its lanes."""
     blame_ps: dict[str, int]
     """By unit: how long streams were held up by it, working or waiting."""
+    naps: dict[str, Naps]
+    """For each unit that can sleep."""
     setup_ps: int
     setup_counts: Ints
     notes: list[str]
-    intervals: Intervals | None

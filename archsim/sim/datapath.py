@@ -6,7 +6,7 @@ import numpy as np
 
 from archsim.base.arrays import Ints
 from archsim.hardware.machine import Machine
-from archsim.sim import kernel as k
+from archsim.sim import tables as t
 from archsim.sim.layout import Layout
 
 Counts = list[tuple[int, Ints]]
@@ -46,18 +46,18 @@ class Datapath:
 
     def plans(self, bytes_in: Ints, bytes_out: Ints, block_bytes: int) -> tuple[Ints, Counts]:
         """A plan for each pair of sizes, with its transfers filled in; and what each plan counts."""
-        plans = np.zeros((k.PLAN_FIELDS, len(bytes_in)), np.int64)
-        plans[k.LINK], plans[k.MEMORY] = self.layout.lane(self.link), self.layout.lane(self.memory)
-        plans[k.ROUND_TRIP_PS], plans[k.MEMORY_LATENCY_PS] = self.round_trip_ps, self.memory_latency_ps
+        plans = np.zeros((t.PLAN_FIELDS, len(bytes_in)), np.int64)
+        plans[t.LINK], plans[t.MEMORY] = self.layout.lane(self.link), self.layout.lane(self.memory)
+        plans[t.ROUND_TRIP_PS], plans[t.MEMORY_LATENCY_PS] = self.round_trip_ps, self.memory_latency_ps
         if not (self.link or self.memory):
             return plans, []
         fill, drain = np.minimum(bytes_in, block_bytes), np.minimum(bytes_out, block_bytes)
-        plans[k.FILL_BYTES], plans[k.DRAIN_BYTES] = fill, drain
+        plans[t.FILL_BYTES], plans[t.DRAIN_BYTES] = fill, drain
         nothing = np.zeros_like(fill)
         times, counts = self.move(
             np.stack([fill, bytes_in - fill, nothing]), np.stack([nothing, bytes_out - drain, drain])
         )
-        for stage, first in enumerate((k.FILL_PS, k.STREAM_PS, k.DRAIN_PS)):
+        for stage, first in enumerate((t.FILL_PS, t.STREAM_PS, t.DRAIN_PS)):
             plans[first : first + 3] = times[:, stage]
         return plans, [(column, by_stage.sum(axis=0)) for column, by_stage in counts]
 

@@ -4,9 +4,10 @@ import numpy as np
 
 from archsim.base.arrays import Ints
 from archsim.base.errors import InputError
+from archsim.base.jit import jit_in_place
 from archsim.base.time import cycles_in
 from archsim.hardware.machine import Machine
-from archsim.sim import kernel as k
+from archsim.sim import tables as t
 from archsim.sim.activity import Cells, Jobs, LayerActivity
 from archsim.sim.datapath import datapath_of
 from archsim.sim.layout import Layout
@@ -23,18 +24,20 @@ class Ledger:
         self._machine, self._layout, self._manifest = machine, layout, manifest
         jobs = [stream.jobs for stream in manifest.streams]
         stream = np.repeat(np.arange(len(jobs)), jobs)
-        self.jobs = Jobs(stream, *np.zeros((4, len(stream)), np.int64))
+        self._is_job = np.concatenate([described.is_job for described in manifest.streams])
+        self._job_numbers: Ints = np.where(self._is_job, np.cumsum(self._is_job) - 1, NONE)
+        self._jobs = Jobs(stream, *np.zeros((4, len(stream)), np.int64))
         self._next_job = np.cumsum([0, *jobs])
         self._keys: list[Ints] = []
         self._sums: list[Ints] = []
         self._layers: dict[tuple[int, str], tuple[Share, dict[str, Ints]]] = {}
 
-    def add(self, stream: int, chunk: Chunk, program: Program, start_ps: int) -> None:
-        """`start_ps` is where the stream stood before this chunk."""
+    def add(self, stream: int, chunk: Chunk, program: Program, start_ps: int) -> Ints:
+        """`start_ps` is where the stream stood before this chunk. Gives each operation's job."""
         self._count_layers(program)
-        ends = np.concatenate([[start_ps], program.tasks[k.END_PS]])[program.edges]
+        ends = np.concatenate([[start_ps], program.tasks[t.END_PS]])[program.edges]
         opens_job = chunk["ops"]["kind"] == Op.JOB
-        job = self._next_job[stream] - 1 + np.cumsum(opens_job)
+        job: Ints = self._next_job[stream] - 1 + np.cumsum(opens_job)
         self._next_job[stream] += opens_job.sum()
         self._time_jobs(chunk, job, opens_job, ends[1:])
 
@@ -42,12 +45,23 @@ class Ledger:
         # The last row is time. Waiting for a release belongs to no job.
         sums = np.zeros((len(self._layout.counters) + 1, len(keys)), np.int64)
         np.add.at(sums[-1], cell, np.diff(ends) * ~opens_job)
-        for column, ops, values in program.counts:
-            if np.mean(values) * len(ops) > MAX_COUNT:
+        cell_of_task = np.repeat(cell, np.diff(program.edges))
+        for column, tasks, values in program.counts:
+            if np.mean(values) * tasks.size > MAX_COUNT:
                 raise _too_many()
-            np.add.at(sums[column], cell[ops], np.broadcast_to(values, ops.shape))
+            _add_to_cells(
+                sums[column], cell_of_task, tasks.ravel(), np.broadcast_to(values, tasks.shape).flatten()
+            )
         self._keys.append(keys)
         self._sums.append(sums)
+        return self._job_numbers[job]
+
+    @property
+    def time_ps(self) -> int:
+        return int(self._jobs.end_ps.max(initial=0))
+
+    def jobs(self) -> Jobs:
+        return Jobs(*(column[self._is_job] for column in vars(self._jobs).values()))
 
     def cells(self) -> Cells:
         """A job that spans chunks was counted in parts, which are joined here."""
@@ -58,7 +72,7 @@ class Ledger:
         distinct, first = np.unique(keys[order], return_index=True)
         sums = np.add.reduceat(parts[:, order], first, axis=1)
         job, phase = np.divmod(distinct, len(self._manifest.phases))
-        return Cells(job, phase, sums[-1], sums[:-1])
+        return Cells(self._job_numbers[job], phase, sums[-1], sums[:-1])
 
     def layers(self) -> list[LayerActivity]:
         found = {}
@@ -79,25 +93,24 @@ class Ledger:
 
     def _time_jobs(self, chunk: Chunk, job: Ints, opens_job: Ints, ends: Ints) -> None:
         opened, starts, release = job[opens_job], ends[opens_job], chunk["job"]["release_ps"]
-        self.jobs.start_ps[opened] = starts
-        self.jobs.release_ps[opened] = np.where(release == NONE, starts, release)
-        self.jobs.deadline_ps[opened] = chunk["job"]["deadline_ps"]
-        np.maximum.at(self.jobs.end_ps, job, ends)
+        self._jobs.start_ps[opened] = starts
+        self._jobs.release_ps[opened] = np.where(release == NONE, starts, release)
+        self._jobs.deadline_ps[opened] = chunk["job"]["deadline_ps"]
+        np.maximum.at(self._jobs.end_ps, job, ends)
 
     def _count_layers(self, program: Program) -> None:
         """Also counts the weights that were loaded, which only the replay could know."""
         for calls in program.layer_calls:
-            unit, loaded = calls.share.unit, program.tasks[k.LOADED_BYTES][calls.rows]
+            unit, loaded = calls.share.unit, program.tasks[t.LOADED_BYTES][calls.rows]
             sums = {name: values.sum(axis=0) for name, values in calls.figures.items()}
             sums["memory_bytes"] += loaded.sum(axis=0)
-            sums["active_ps"] = program.tasks[k.ACTIVE_PS][calls.rows].sum(axis=0)
+            sums["active_ps"] = program.tasks[t.ACTIVE_PS][calls.rows].sum(axis=0)
             sums["calls"] = np.full(calls.rows.shape[1], len(calls.rows))
             _, totals = self._layers.setdefault((calls.network, unit), (calls.share, {}))
             totals.update({name: totals.get(name, 0) + values for name, values in sums.items()})
             if loaded.any():
-                ops = program.ops_of(calls.rows[loaded > 0])
                 _, counts = load_weights(self._machine, self._layout, unit, loaded[loaded > 0])
-                program.counts += [(column, ops, values) for column, values in counts]
+                program.counts += [(column, calls.rows[loaded > 0], values) for column, values in counts]
 
 
 def load_weights(
@@ -106,6 +119,12 @@ def load_weights(
     """What bringing weights of these sizes to a unit takes and counts, as Datapath.move gives it."""
     times, counts = datapath_of(machine, layout, unit).move(sizes, np.zeros_like(sizes))
     return times, counts + [(layout.column(unit, name), sizes) for name in ("bytes_in", "weight_load_bytes")]
+
+
+@jit_in_place
+def _add_to_cells(sums: Ints, cell_of_task: Ints, tasks: Ints, values: Ints) -> None:
+    for index in range(len(tasks)):
+        sums[cell_of_task[tasks[index]]] += values[index]
 
 
 def _too_many() -> InputError:

@@ -8,12 +8,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from archsim.base.arrays import Array, Ints, offsets, spans
-from archsim.base.errors import InputError
+from archsim.base.errors import InputError, suggest
 from archsim.base.instructions import INSTRUCTION_CLASSES
 from archsim.hardware.machine import Machine
 from archsim.hardware.unit import Accesses, Cost
 from archsim.hardware.work import CollideWork, ComputeWork, KernelWork, NetworkWork, Request, Work, WorldWork
-from archsim.sim import kernel as k
+from archsim.sim import tables as t
 from archsim.sim.datapath import Datapath
 from archsim.sim.layout import NO_LANE, Layout
 from archsim.sim.networks import NetworkRoutes, network_notes
@@ -29,6 +29,7 @@ class Lowering:
         self._machine, self._layout, self._manifest, self._notes = machine, layout, manifest, notes
         self._kernel_units = [machine.route(Request("kernel", kernel.name)) for kernel in manifest.kernels]
         self._layer_counts = np.array([len(network.layers) for network in manifest.networks], np.int64)
+        self._check_names()
 
     def lower(self, chunk: Chunk) -> Program:
         kinds = chunk["ops"]["kind"]
@@ -44,14 +45,26 @@ class Lowering:
             # `rows` are their rows in the table of their own kind.
             if len(rows := np.flatnonzero(runs[ops])):
                 getattr(self, f"_{op.name.lower()}")(program, chunk, ops[rows], rows)
-        for number in np.unique(chunk["kernel"]["kernel"]):
-            if not is_offloaded[number]:
-                self._note(f'No unit takes kernel "{self._manifest.kernels[number].name}": its fallback ran.')
         return program
 
+    def _check_names(self) -> None:
+        for kernel, unit in zip(self._manifest.kernels, self._kernel_units, strict=True):
+            if unit is None and not kernel.has_fallback:
+                cause = f'no unit takes kernel "{kernel.name}", and the trace has no fallback for it'
+                raise InputError(
+                    cause, "add such a unit, or record the core's version in its block", self._machine.name
+                )
+            if unit is None:
+                self._note(f'No unit takes kernel "{kernel.name}": its fallback ran.')
+        present = [f"network/{network.name}" for network in self._manifest.networks]
+        present += [f"kernel/{kernel.name}" for kernel in self._manifest.kernels]
+        for key in self._machine.routing:
+            if "/" in key and key not in present:
+                self._note(f"routing.{key} matches nothing in this trace; {suggest(key, present)}")
+
     def _job(self, program: Program, chunk: Chunk, ops: Ints, rows: Ints) -> None:
-        program.tasks[k.KIND, program.edges[ops]] = k.RELEASE
-        program.tasks[k.WORK_PS, program.edges[ops]] = chunk["job"]["release_ps"][rows]
+        program.tasks[t.KIND, program.edges[ops]] = t.RELEASE
+        program.tasks[t.WORK_PS, program.edges[ops]] = chunk["job"]["release_ps"][rows]
 
     def _compute(self, program: Program, chunk: Chunk, ops: Ints, rows: Ints) -> None:
         core, table = self._unit_for(Request("compute")), chunk["compute"]
@@ -101,10 +114,8 @@ class Lowering:
                 )
                 cost = self._cost(share.unit, work)
                 tasks = program.edges[ops[chosen], None] + layers
-                place_offloads(
-                    program, self._machine, self._layout, share.unit, cost, ops[chosen], tasks, share
-                )
-                program.tasks[k.VERSION][tasks] = counts["weights_version"][at]
+                place_offloads(program, self._machine, self._layout, share.unit, cost, tasks, share)
+                program.tasks[t.VERSION][tasks] = counts["weights_version"][at]
                 figures = {name: cost.counters.get(name, 0) for name in ("macs", "skipped_macs")}
                 figures |= {"compute_cycles": cost.cycles, "memory_bytes": cost.bytes_in + cost.bytes_out}
                 full = {name: np.broadcast_to(value, tasks.shape) for name, value in figures.items()}
@@ -162,7 +173,7 @@ class Lowering:
     def _run(self, program: Program, unit: str, work: Work, ops: Ints, own_plans: bool = False) -> Cost:
         cost = self._cost(unit, work)
         place_offloads(
-            program, self._machine, self._layout, unit, cost, ops, program.edges[ops], own_plans=own_plans
+            program, self._machine, self._layout, unit, cost, program.edges[ops], own_plans=own_plans
         )
         return cost
 
@@ -175,13 +186,13 @@ class Lowering:
     def _move(self, program: Program, path: Datapath, ops: Ints, read_bytes: Ints, write_bytes: Ints) -> None:
         """Operations that hold no processor."""
         plans, counts = path.plans(read_bytes, write_bytes, block_bytes=MAX_AMOUNT)
-        plans[k.UNIT] = NO_LANE
-        program.tasks[k.PLAN, program.edges[ops]] = program.add_plans(plans) + np.arange(len(ops))
-        program.counts += [(column, ops, values) for column, values in counts]
+        plans[t.UNIT] = NO_LANE
+        program.tasks[t.PLAN, program.edges[ops]] = program.add_plans(plans) + np.arange(len(ops))
+        program.counts += [(column, program.edges[ops], values) for column, values in counts]
 
     def _host(self, program: Program, op: int, action: Serve | Reach | Await) -> None:
         row = int(program.edges[op])
-        program.tasks[k.KIND, row] = k.HOST
+        program.tasks[t.KIND, row] = t.HOST
         program.host[row] = action
 
     def _unit_for(self, request: Request) -> str:

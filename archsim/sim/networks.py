@@ -10,7 +10,7 @@ from archsim.base.errors import InputError
 from archsim.hardware.machine import Machine
 from archsim.hardware.unit import KeepsWeights
 from archsim.hardware.work import Request
-from archsim.trace.network import Layer, Network
+from archsim.trace.network import BYTES_OF, Layer, Network
 
 
 @dataclass(frozen=True)
@@ -28,13 +28,13 @@ class Share:
 class NetworkRoutes:
     def __init__(self, machine: Machine, networks: list[Network]) -> None:
         self._machine = machine
-        self._blocks: dict[tuple[str, str | None], int] = {}
+        self._blocks: dict[tuple[str, str, str | None], int] = {}
         self.shares = [self._split(network) for network in networks]
 
     @property
     def block_owners(self) -> list[str]:
         """A block is one set of weights on one unit."""
-        return [unit for unit, _ in self._blocks]
+        return [unit for unit, _, _ in self._blocks]
 
     def _split(self, network: Network) -> list[Share]:
         units = [self._route(network, layer) for layer in network.layers]
@@ -45,7 +45,7 @@ class NetworkRoutes:
             resident = np.zeros(len(layers), np.int64)
             if isinstance(processor, KeepsWeights):
                 resident = processor.resident_bytes(network, layers)
-            keys = [(name, network.layers[index].weights) for index in layers]
+            keys = [(name, network.weights_owner, network.layers[index].weights) for index in layers]
             blocks = np.array([self._blocks.setdefault(key, len(self._blocks)) for key in keys])
             shares.append(Share(name, layers, np.diff(layers, prepend=-2) > 1, blocks, resident))
         return shares
@@ -68,6 +68,11 @@ def network_notes(machine: Machine, network: Network, shares: list[Share]) -> li
             layers = [network.layers[index] for index in share.layers]
             what = "every layer" if len(shares) == 1 else _tally(layers)
             notes.append(f'Network "{network.name}": {what} ran on {share.unit}.')
+        config = machine.processors[share.unit].config
+        size = BYTES_OF[getattr(config, "precision", "int8")]
+        stored = sum({layer.weights: layer.parameters for layer in network.layers}.values()) * size
+        if config.memory and stored > machine.memories[config.memory].capacity_bytes:
+            notes.append(f'Network "{network.name}": its weights would not fit in {config.memory}.')
     if unknown := [layer for layer in network.layers if layer.kind == "other"]:
         notes.append(f'Network "{network.name}": {_tally(unknown)} not costed, but for moving the data.')
     return notes

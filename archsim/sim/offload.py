@@ -7,7 +7,7 @@ from archsim.base.time import duration_ps
 from archsim.hardware.machine import Machine
 from archsim.hardware.unit import Cost
 from archsim.hardware.work import ComputeWork
-from archsim.sim import kernel as k
+from archsim.sim import tables as t
 from archsim.sim.datapath import datapath_of
 from archsim.sim.layout import Layout
 from archsim.sim.networks import Share
@@ -20,19 +20,18 @@ def place_offloads(
     layout: Layout,
     name: str,
     cost: Cost,
-    ops: Ints,
     tasks: Ints,
     share: Share | None = None,
     own_plans: bool = False,
 ) -> None:
-    """`tasks` has the shape of the cost: a row for each of `ops` and, for a network, a column a layer.
+    """`tasks` has the shape of the cost: a row for each operation and, for a network, a column a layer.
 
     Tasks that move the same bytes share a plan, unless they need `own_plans` to be changed in replay.
     """
     unit, path = machine.processors[name], datapath_of(machine, layout, name)
     bytes_in, bytes_out = _whole(name, cost.bytes_in), _whole(name, cost.bytes_out)
     cycles = _whole(name, cost.cycles)
-    program.tasks[k.WORK_PS][tasks] = duration_ps(cycles + _whole(name, cost.stall_cycles), unit.clock_hz)
+    program.tasks[t.WORK_PS][tasks] = duration_ps(cycles + _whole(name, cost.stall_cycles), unit.clock_hz)
 
     shape = (
         tasks.shape
@@ -45,31 +44,32 @@ def place_offloads(
     else:
         sizes, plan_of = _distinct(sizes)
     plans, moved = path.plans(sizes[0], sizes[1], unit.config.stream_block)
-    plans[k.UNIT] = layout.lane(name)
+    plans[t.UNIT] = layout.lane(name)
     first = program.add_plans(plans)
-    program.tasks[k.PLAN][tasks] = first + plan_of
+    program.tasks[t.PLAN][tasks] = first + plan_of
 
     counts: list[tuple[int, Ints]] = [(column, values[plan_of]) for column, values in moved]
     own = {**cost.counters, "compute_cycles": cycles, "bytes_in": bytes_in, "bytes_out": bytes_out}
     if name != machine.core:
         offloads = share.starts_offload.astype(np.int64) if share else np.ones(1, np.int64)
         own["offloads"] = offloads
+        plans[t.IS_OFFLOAD][plan_of] = offloads * (machine.core is not None)
         if unit.config.driver_instructions and machine.core:
             core = machine.processors[machine.core]
             driver = core.cost(ComputeWork({"int": np.array([unit.config.driver_instructions])}))
-            plans[k.DRIVER_PS][plan_of] = offloads * duration_ps(_whole(name, driver.cycles), core.clock_hz)
+            plans[t.DRIVER_PS][plan_of] = offloads * duration_ps(_whole(name, driver.cycles), core.clock_hz)
             of_driver = {**driver.counters, "compute_cycles": driver.cycles}
             counts += [
                 (layout.column(machine.core, key), offloads * value) for key, value in of_driver.items()
             ]
     counts += [(layout.column(name, key), _whole(name, value)) for key, value in own.items()]
-    program.counts += [(column, ops, _by_op(values, tasks)) for column, values in counts if values.any()]
+    program.counts += [(column, tasks, values) for column, values in counts if values.any()]
 
     if share and share.resident_bytes.any():
-        plans[k.BLOCK][plan_of], plans[k.RESIDENT_BYTES][plan_of] = share.blocks, share.resident_bytes
-        plans[k.STREAM_BLOCK_BYTES] = unit.config.stream_block
-        plans[k.FAMILY_START], plans[k.FAMILY_STOP] = first, first + len(share.layers)
-        plans[k.LOAD_PS : k.LOAD_PS + 3], _ = path.move(plans[k.RESIDENT_BYTES], np.zeros_like(sizes[0]))
+        plans[t.BLOCK][plan_of], plans[t.RESIDENT_BYTES][plan_of] = share.blocks, share.resident_bytes
+        plans[t.STREAM_BLOCK_BYTES] = unit.config.stream_block
+        plans[t.FAMILY_START], plans[t.FAMILY_STOP] = first, first + len(share.layers)
+        plans[t.LOAD_PS : t.LOAD_PS + 3], _ = path.move(plans[t.RESIDENT_BYTES], np.zeros_like(sizes[0]))
 
 
 def _whole(unit: str, values: Ints | int) -> Ints:
@@ -84,12 +84,3 @@ def _distinct(sizes: Ints) -> tuple[Ints, Ints]:
     # A complex number holds both sizes exactly, and sorts far faster than np.unique(axis=1).
     keys, inverse = np.unique(sizes[0] + 1j * sizes[1], return_inverse=True)
     return np.stack([keys.real, keys.imag]).astype(np.int64), inverse
-
-
-def _by_op(values: Ints, tasks: Ints) -> Ints:
-    """Adds up the layers of each call. One entry stands for all operations."""
-    if tasks.ndim == 1:
-        return values
-    rows = len(values) if values.ndim == 2 else 1
-    totals: Ints = np.broadcast_to(values, (rows, tasks.shape[1])).sum(axis=1)
-    return totals

@@ -1,16 +1,21 @@
 """Joules as a linear function of Activity."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from archsim.base.arrays import Floats, Ints
+from archsim.base.arrays import Floats, Ints, offsets
 from archsim.base.errors import InputError, suggest
 from archsim.base.time import PS_PER_S
-from archsim.hardware.machine import Machine
-from archsim.sim.activity import Activity, Jobs
+from archsim.hardware.machine import Machine, is_assumed
+from archsim.hardware.power import operating_prices, with_scaled_figures
+from archsim.hardware.unit import Price
+from archsim.sim.activity import Activity, Jobs, Naps
+from archsim.trace.operations import NONE
+
+MAX_SCALE = 1e12
 
 
 @dataclass(frozen=True)
@@ -22,6 +27,13 @@ class Term:
     joules: float
     column: int | None
     """Of the counter that it multiplies; None for seconds."""
+    asleep_share: float
+    """Of static power, what is still drawn while the unit sleeps."""
+    sources: tuple[str, ...]
+
+    @property
+    def assumed(self) -> bool:
+        return any(map(is_assumed, self.sources))
 
 
 @dataclass(frozen=True)
@@ -35,26 +47,25 @@ class Energy:
 
 
 def price_terms(machine: Machine, counters: list[tuple[str, str]], scales: Mapping[str, float]) -> list[Term]:
-    """`scales` are by unit, or by `unit.item`."""
-    prices = {name: listed for name, unit in machine.units.items() if (listed := unit.prices()) is not None}
+    """`scales` are by unit, by `unit.item`, or by the path of a figure that a price comes from."""
+    prices = {name: listed for name, unit in machine.units.items() if (listed := operating_prices(unit))}
+    figures = {name: _energy_figures(listed) for name, listed in prices.items()}
     known = [*prices, *(f"{name}.{price.name}" for name in prices for price in prices[name])]
-    for name, factor in scales.items():
-        if name not in known:
-            unpriced = name in machine.units
-            cause = f"{name} has no energy figures" if unpriced else f'there is no unit or item "{name}"'
-            raise InputError(
-                cause, "price it in the machine file" if unpriced else suggest(name, known), machine.name
-            )
-        if not (math.isfinite(factor) and factor >= 0):
-            raise InputError(f"{name} cannot be scaled by {factor}", "give a factor of zero or more")
+    _check_scales(machine, scales, known + [f"{name}.{key}" for name in figures for key in figures[name]])
     terms = []
     for name, listed in prices.items():
-        of_unit = machine.units[name].config.power_scale * scales.get(name, 1)
+        unit = machine.units[name]
+        if factors := {key: scales[f"{name}.{key}"] for key in figures[name] if f"{name}.{key}" in scales}:
+            listed = operating_prices(with_scaled_figures(unit, factors)) or []
+        sleep = machine.processors[name].config.sleep if name in machine.processors else None
         for price in listed:
-            joules = price.joules * of_unit * scales.get(f"{name}.{price.name}", 1)
-            terms.append(
-                Term(name, price.name, joules, counters.index((name, price.per)) if price.per else None)
-            )
+            joules = price.joules * unit.config.power_scale * scales.get(name, 1)
+            joules *= scales.get(f"{name}.{price.name}", 1)
+            if joules < 0:
+                raise InputError(f"these scales make {name}.{price.name} negative", f"scale all of {name}")
+            column = counters.index((name, price.per)) if price.per else None
+            sources = tuple(machine.price_sources(name, price))
+            terms.append(Term(name, price.name, joules, column, sleep.static_share if sleep else 1, sources))
     return terms
 
 
@@ -62,36 +73,76 @@ def price(activity: Activity, terms: list[Term]) -> Energy:
     """Jobs own their dynamic energy, and share the static energy equally while they run."""
     cells, jobs = activity.cells, activity.jobs
     totals = cells.counts.sum(axis=1)
-    static_w = sum(term.joules for term in terms if term.column is None)
-
-    def spent(term: Term, counts: Ints, time_ps: int) -> float:
-        return term.joules * (time_ps / PS_PER_S if term.column is None else float(counts[term.column]))
-
-    by_term = [(term, spent(term, totals, activity.time_ps)) for term in terms]
-    share_ps, idle_ps = _shares_of_time(jobs, activity.time_ps)
-    # Within a job, phases divide its share by their time.
-    shared = share_ps / np.maximum(jobs.end_ps - jobs.start_ps, 1)
-    by_cell = static_w / PS_PER_S * cells.time_ps * shared[cells.job]
+    sharing = _Sharing(jobs, activity.time_ps)
+    whole = sharing.divide(sharing.moments)
+    asleep = {
+        unit: sharing.divide(_asleep_until(naps, sharing.moments)) for unit, naps in activity.naps.items()
+    }
+    by_term, setup_j = [], 0.0
+    static_j, by_cell = np.zeros(len(whole)), np.zeros(len(cells.job))
     for term in terms:
-        if term.column is not None:
+        if term.column is None:
+            drawing_s = (whole - (1 - term.asleep_share) * asleep.get(term.unit, 0)) / PS_PER_S
+            static_j += term.joules * drawing_s
+            by_term.append((term, term.joules * float(drawing_s[-1])))
+            setup_j += term.joules * activity.setup_ps / PS_PER_S
+        else:
             by_cell += term.joules * cells.counts[term.column]
+            by_term.append((term, term.joules * float(totals[term.column])))
+            setup_j += term.joules * float(activity.setup_counts[term.column])
+    # Within a job, phases divide its static energy by their time.
+    inside = cells.job != NONE
+    job = cells.job[inside]
+    by_cell[inside] += static_j[job] * cells.time_ps[inside] / np.maximum(jobs.end_ps - jobs.start_ps, 1)[job]
     return Energy(
         total_j=math.fsum(joules for _, joules in by_term),
-        idle_j=static_w * idle_ps / PS_PER_S,
-        setup_j=math.fsum(spent(term, activity.setup_counts, activity.setup_ps) for term in terms),
+        idle_j=float(static_j[-2] + by_cell[~inside].sum()),
+        setup_j=setup_j,
         by_term_j=by_term,
-        by_job_j=np.bincount(cells.job, by_cell, len(jobs.start_ps)).astype(np.float64),
+        by_job_j=np.bincount(job, by_cell[inside], len(jobs.start_ps)).astype(np.float64),
         by_cell_j=by_cell,
     )
 
 
-def _shares_of_time(jobs: Jobs, time_ps: int) -> tuple[Floats, int]:
-    """Each job's time, divided at every moment by the number of jobs running; and the time with none."""
-    moments = np.unique(np.concatenate([[0, time_ps], jobs.start_ps, jobs.end_ps]))
-    first, last = np.searchsorted(moments, jobs.start_ps), np.searchsorted(moments, jobs.end_ps)
-    running = np.cumsum(
-        np.bincount(first, minlength=len(moments)) - np.bincount(last, minlength=len(moments))
-    )[:-1]
-    gaps = np.diff(moments)
-    elapsed = np.concatenate([[0], np.cumsum(gaps * (running > 0) / np.maximum(running, 1))])
-    return elapsed[last] - elapsed[first], int(gaps[running == 0].sum())
+def _energy_figures(prices: Sequence[Price]) -> list[str]:
+    keys = dict.fromkeys(key for price in prices for key in price.figures)
+    return [key for key in keys if key.startswith(("lumped.", "itemised."))]
+
+
+def _check_scales(machine: Machine, scales: Mapping[str, float], known: list[str]) -> None:
+    for name, factor in scales.items():
+        if name in machine.units and name not in known:
+            raise InputError(f"{name} has no energy figures", "price it in the machine file", machine.name)
+        if name not in known:
+            cause = f'there is no unit, item or energy figure "{name}"'
+            raise InputError(cause, suggest(name, known), machine.name)
+        if not 0 <= factor <= MAX_SCALE or (factor == 0 and name.endswith(".efficiency")):
+            raise InputError(
+                f"{name} cannot be scaled by {factor}", "give a factor of zero or more, up to 1e12"
+            )
+
+
+class _Sharing:
+    """Divides time among the jobs that run in it."""
+
+    def __init__(self, jobs: Jobs, time_ps: int) -> None:
+        self.moments = np.unique(np.concatenate([[0, time_ps], jobs.start_ps, jobs.end_ps]))
+        self._first = np.searchsorted(self.moments, jobs.start_ps)
+        self._last = np.searchsorted(self.moments, jobs.end_ps)
+        starting, ending = (np.bincount(at, minlength=len(self.moments)) for at in (self._first, self._last))
+        self._running = np.cumsum(starting - ending)[:-1]
+
+    def divide(self, elapsed_ps: Ints) -> Floats:
+        """Given a time that has elapsed by each moment: each job's share of it, then no job's, then all."""
+        gaps, running = np.diff(elapsed_ps), self._running
+        shared = np.concatenate([[0], np.cumsum(gaps * (running > 0) / np.maximum(running, 1))])
+        return np.concatenate(
+            [shared[self._last] - shared[self._first], [gaps[running == 0].sum(), gaps.sum()]]
+        )
+
+
+def _asleep_until(naps: Naps, moments: Ints) -> Ints:
+    begun = np.searchsorted(naps.start_ps, moments)
+    unfinished = np.maximum(np.concatenate([[0], naps.end_ps])[begun] - moments, 0)
+    slept: Ints = offsets(naps.end_ps - naps.start_ps)[begun] - unfinished
+    return slept

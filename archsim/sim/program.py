@@ -6,7 +6,7 @@ import numpy as np
 
 from archsim.base.arrays import Ints, offsets
 from archsim.hardware.unit import Accesses
-from archsim.sim import kernel as k
+from archsim.sim import tables as t
 from archsim.sim.networks import Share
 
 
@@ -46,7 +46,7 @@ class Program:
     """Operation i has the tasks from `edges[i]` up to `edges[i + 1]`."""
     tasks: Ints
     counts: list[tuple[int, Ints, Ints | int]] = field(default_factory=list)
-    """A counter's column, some operations, and what each of them adds to it."""
+    """A counter's column, some tasks, and what each adds to it. A row of tasks is one network call."""
     host: dict[int, Serve | Reach | Await] = field(default_factory=dict)
     """By task."""
     layer_calls: list[LayerCalls] = field(default_factory=list)
@@ -56,7 +56,7 @@ class Program:
     @classmethod
     def of(cls, tasks_per_op: Ints) -> "Program":
         edges = offsets(tasks_per_op)
-        return cls(edges, np.zeros((k.TASK_FIELDS, edges[-1]), np.int64))
+        return cls(edges, np.zeros((t.TASK_FIELDS, edges[-1]), np.int64))
 
     def add_plans(self, plans: Ints) -> int:
         """Gives the number of the first."""
@@ -66,7 +66,16 @@ class Program:
         return first
 
     def plan_table(self) -> Ints:
-        return np.concatenate([np.zeros((k.PLAN_FIELDS, 0), np.int64), *self._plans], axis=1)
+        return np.concatenate([np.zeros((t.PLAN_FIELDS, 0), np.int64), *self._plans], axis=1)
 
-    def ops_of(self, rows: Ints) -> Ints:
-        return np.searchsorted(self.edges, rows, side="right") - 1
+
+def make_instant(lane: int, core: int, tasks: Ints, plans: Ints) -> None:
+    """Takes all of one unit's time out of the tables."""
+    runs = np.flatnonzero(tasks[t.KIND] != t.RELEASE) if plans.size else np.zeros(0, np.int64)
+    tasks[t.WORK_PS, runs[plans[t.UNIT, tasks[t.PLAN, runs]] == lane]] = 0
+    if lane == core:
+        plans[t.DRIVER_PS] = 0
+    on_link, in_memory = plans[t.LINK] == lane, plans[t.MEMORY] == lane
+    plans[t.ROUND_TRIP_PS, on_link] = plans[t.MEMORY_LATENCY_PS, in_memory] = 0
+    for first in (t.FILL_PS, t.STREAM_PS, t.DRAIN_PS, t.LOAD_PS):
+        plans[first : first + 2, on_link] = plans[first + 2, in_memory] = 0

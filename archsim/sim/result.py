@@ -6,7 +6,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from archsim.base.arrays import Floats
+from archsim.base.display import Displayable
+from archsim.hardware.machine import Machine
 from archsim.sim.activity import Activity, LayerActivity
+from archsim.sim.estimate import Estimate, Interval
+from archsim.sim.pricing import Energy
+from archsim.trace.trace import Trace
 
 SCHEMA_VERSION = 1
 
@@ -40,6 +45,7 @@ class UnitResult:
     busy_s: float
     utilization: float
     critical_s: float
+    asleep_s: float
     dynamic_j: float | None
     static_j: float | None
     energy_by_item_j: dict[str, float] | None
@@ -65,13 +71,16 @@ class Inputs:
 
 
 @dataclass(frozen=True)
-class Result:
+class Result(Displayable):
     time_s: float
     cycles: int | None
     energy_j: float | None
     idle_j: float | None
     average_power_w: float | None
     area_mm2: float | None
+    energy_per_success_j: float | None
+    assumed_energy_share: float | None
+    intervals: dict[str, Interval | None]
     setup: Portion
     bottleneck: str
     warnings: list[str]
@@ -87,13 +96,17 @@ class Result:
     # The rest is not part of the JSON.
     job_latency_s: Floats = field(repr=False, compare=False)
     job_energy_j: Floats | None = field(repr=False, compare=False)
+    estimates: dict[str, Estimate] = field(repr=False, compare=False)
+    energy: Energy | None = field(repr=False, compare=False)
+    trace: Trace = field(repr=False, compare=False)
+    machine: Machine = field(repr=False, compare=False)
     activity: Activity = field(repr=False, compare=False)
     reprice: Callable[[Mapping[str, float]], "Result"] = field(repr=False, compare=False)
 
     def scaled(self, factors: Mapping[str, float] | None = None, /, **by_unit: float) -> "Result":
         """The same run if units drew so many times the power: `scaled(dnn=4)`. Nothing is simulated again.
 
-        A key such as "dnn.sram_read" scales one item of a unit's energy.
+        A key such as "dnn.sram_read" scales one item of a unit's energy, and "dram.itemised.idd0" one figure.
         """
         scales = dict(self.inputs.scales)
         for name, factor in [*(factors or {}).items(), *by_unit.items()]:
@@ -103,14 +116,15 @@ class Result:
     def to_dict(self) -> dict[str, Any]:
         """What `archsim run --json` prints."""
         shown = {
-            item.name: _plain(getattr(self, item.name)) for item in dataclasses.fields(self) if item.compare
+            item.name: plain(getattr(self, item.name)) for item in dataclasses.fields(self) if item.compare
         }
         return {"schema_version": SCHEMA_VERSION, **shown}
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
+    """Dataclasses as dictionaries, for JSON."""
     if dataclasses.is_dataclass(value):
-        return _plain(vars(value))
+        return plain(vars(value))
     if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    return [_plain(item) for item in value] if isinstance(value, list) else value
+        return {key: plain(item) for key, item in value.items()}
+    return [plain(item) for item in value] if isinstance(value, list | tuple) else value

@@ -11,24 +11,34 @@ from archsim.base.time import PS_PER_S, cycles_in
 from archsim.base.version import VERSION
 from archsim.hardware.machine import Machine
 from archsim.sim.activity import Activity
+from archsim.sim.estimate import Estimate
+from archsim.sim.gaps import gaps
 from archsim.sim.pricing import Energy, price, price_terms
 from archsim.sim.result import Inputs, JobsResult, Portion, Result, Spread, UnitResult
 from archsim.trace.manifest import Manifest
 from archsim.trace.operations import NONE
+from archsim.trace.trace import Trace
+
+ESTIMATED = ("latency_mean_s", "energy_per_job_j", "energy_per_success_j")
 
 
-def summarise(
-    activity: Activity, machine: Machine, manifest: Manifest, trace_sha256: str, scales: Mapping[str, float]
-) -> Result:
+def summarise(activity: Activity, machine: Machine, trace: Trace, scales: Mapping[str, float]) -> Result:
+    manifest = trace.manifest
     terms = price_terms(machine, activity.counters, scales)
     energy = price(activity, terms) if terms else None
     jobs, cells, time_s = activity.jobs, activity.cells, activity.time_ps / PS_PER_S
     units = {name: _unit(name, machine, activity, energy) for name in machine.units}
+    if energy and not energy.total_j and not any(x.busy_s for x in units.values() if x.energy_j is not None):
+        energy = None  # Only unpriced units worked, and that is not zero joules.
     areas = [unit.area_mm2 for unit in units.values() if unit.area_mm2 is not None]
     clocked = [machine.core, *machine.processors, *machine.memories]
     clock_hz = next((machine.units[name].clock_hz for name in clocked if name), None)
     phase_ps = np.bincount(cells.phase, cells.time_ps, len(manifest.phases))
     phase_j = np.bincount(cells.phase, energy.by_cell_j, len(manifest.phases)) if energy else None
+    latency_s = (jobs.end_ps - jobs.release_ps) / PS_PER_S
+    estimates = _estimates(latency_s, energy, manifest)
+    per_success = estimates.get("energy_per_success_j")
+    assumed_j = math.fsum(joules for term, joules in energy.by_term_j if term.assumed) if energy else 0
     return Result(
         time_s=time_s,
         cycles=cycles_in(activity.time_ps, clock_hz) if clock_hz else None,
@@ -36,9 +46,12 @@ def summarise(
         idle_j=energy.idle_j if energy else None,
         average_power_w=energy.total_j / time_s if energy else None,
         area_mm2=math.fsum(areas) if areas else None,
+        energy_per_success_j=per_success.value if per_success else None,
+        assumed_energy_share=assumed_j / energy.total_j if energy and energy.total_j else None,
+        intervals={name: estimates[name].interval() if name in estimates else None for name in ESTIMATED},
         setup=Portion(activity.setup_ps / PS_PER_S, energy.setup_j if energy else None),
         bottleneck=_bottleneck(machine, units),
-        warnings=[*manifest.notes, *activity.notes, *_gaps(machine, units)],
+        warnings=[*manifest.notes, *activity.notes, *gaps(machine, units, activity)],
         job_name=manifest.job_name,
         jobs=_jobs(activity, energy, np.ones(len(jobs.stream), bool)),
         streams={
@@ -60,18 +73,42 @@ def summarise(
             version=VERSION,
             workload=manifest.name,
             parameters=dict(manifest.parameters),
-            trace_sha256=trace_sha256,
+            trace_sha256=trace.sha256,
             machine=machine.name,
             machine_sha256=machine.sha256,
             overrides=dict(machine.overrides),
             start=machine.options.start,
             scales=dict(scales),
         ),
-        job_latency_s=(jobs.end_ps - jobs.release_ps) / PS_PER_S,
+        job_latency_s=latency_s,
         job_energy_j=energy.by_job_j if energy else None,
+        estimates=estimates,
+        energy=energy,
+        trace=trace,
+        machine=machine,
         activity=activity,
-        reprice=functools.partial(summarise, activity, machine, manifest, trace_sha256),
+        reprice=functools.partial(summarise, activity, machine, trace),
     )
+
+
+def _estimates(latency_s: Floats, energy: Energy | None, manifest: Manifest) -> dict[str, Estimate]:
+    estimates = {"latency_mean_s": Estimate.mean(latency_s)}
+    if energy:
+        estimates["energy_per_job_j"] = Estimate.mean(energy.by_job_j)
+        if (successes := _successes(manifest)).any():
+            spent = energy.by_job_j + energy.idle_j / len(latency_s)
+            estimates["energy_per_success_j"] = Estimate.mean(spent) / Estimate.mean(successes)
+    return estimates
+
+
+def _successes(manifest: Manifest) -> Floats:
+    """Each job's `success` score. Without scores the success rate stands for each, and without that, 1."""
+    streams = manifest.streams
+    if any("success" in stream.scores for stream in streams):
+        scores = [np.array(x.scores.get("success", [0] * x.jobs), float)[x.is_job] for x in streams]
+        return np.asarray(np.nan_to_num(np.concatenate(scores)), np.float64)
+    rate = manifest.quality.get("success_rate")
+    return np.full(sum(int(stream.is_job.sum()) for stream in streams), 1.0 if rate is None else rate)
 
 
 def _spread(values: Floats) -> Spread:
@@ -99,6 +136,7 @@ def _unit(name: str, machine: Machine, activity: Activity, energy: Energy | None
         term.item: math.fsum(joules for other, joules in spent if other.item == term.item)
         for term, _ in spent
     }
+    naps = activity.naps.get(name)
     counts = zip(activity.counters, activity.cells.counts, strict=True)
     return UnitResult(
         clock_hz=float(unit.clock_hz) if unit.clock_hz else None,
@@ -106,6 +144,7 @@ def _unit(name: str, machine: Machine, activity: Activity, energy: Energy | None
         busy_s=busy_ps / PS_PER_S,
         utilization=busy_ps / activity.time_ps,
         critical_s=activity.blame_ps[name] / PS_PER_S,
+        asleep_s=int((naps.end_ps - naps.start_ps).sum()) / PS_PER_S if naps else 0.0,
         dynamic_j=math.fsum(joules for term, joules in spent if term.column is not None) if spent else None,
         static_j=math.fsum(joules for term, joules in spent if term.column is None) if spent else None,
         energy_by_item_j=items or None,
@@ -125,20 +164,3 @@ def _bottleneck(machine: Machine, units: dict[str, UnitResult]) -> str:
     dearest = max(energies, key=lambda name: energies[name])
     who = "and it" if dearest == slowest else f"while {dearest}"
     return f"{sentence}, {who} takes the most energy ({energies[dearest] / sum(energies.values()):.0%})."
-
-
-def _gaps(machine: Machine, units: dict[str, UnitResult]) -> list[str]:
-    """What the totals leave out."""
-    gaps = []
-    if unpriced := [name for name, unit in units.items() if unit.energy_j is None]:
-        gaps.append(f"Energy is not modelled for {', '.join(unpriced)}.")
-    # DRAM is a chip of its own, so no one expects it in the area.
-    unsized = [name for name, unit in units.items() if unit.area_mm2 is None and name not in machine.memories]
-    if unsized and any(unit.area_mm2 is not None for unit in units.values()):
-        gaps.append(f"The area leaves out {', '.join(unsized)}.")
-    for name, unit in machine.processors.items():
-        if not (unit.config.memory or unit.config.link) and units[name].counters["bytes_in"]:
-            gaps.append(f"{name} has no link or memory, so moving its data is free.")
-        if units[name].busy_s and (clock := machine.figure(f"{name}.clock")).assumed and not machine.core:
-            gaps.append(f"Seconds rest on an assumed clock of {clock.value} for {name}.")
-    return gaps

@@ -1,7 +1,11 @@
 """manifest.json: what made a trace, and the things that its columns refer to by number."""
 
-from pydantic import BaseModel, Field, JsonValue, NonNegativeInt
+from typing import Self
 
+import numpy as np
+from pydantic import BaseModel, Field, JsonValue, NonNegativeInt, model_validator
+
+from archsim.base.arrays import Array
 from archsim.geometry.robot import Robot
 from archsim.trace.network import Network
 
@@ -12,13 +16,30 @@ FORMAT_VERSION = 1
 class KernelType(BaseModel, frozen=True, extra="forbid"):
     name: str
     attributes: tuple[str, ...]
+    has_fallback: bool = False
 
 
 class Stream(BaseModel, frozen=True, extra="forbid"):
     name: str
     chunks: NonNegativeInt
     jobs: NonNegativeInt
+    between_jobs: list[NonNegativeInt] = Field(
+        description="Which of `jobs` only hold what was recorded between the stream's real jobs."
+    )
     scores: dict[str, list[float | None]] = Field(description="The algorithm's figures, one for each job.")
+
+    @property
+    def is_job(self) -> Array:
+        """For each of `jobs`, whether it is a real one."""
+        return ~np.isin(np.arange(self.jobs), self.between_jobs)
+
+    @model_validator(mode="after")
+    def _adds_up(self) -> Self:
+        if any(len(scores) != self.jobs for scores in self.scores.values()) or 0 < self.jobs <= len(
+            self.between_jobs
+        ):
+            raise ValueError("the stream's lists do not match its number of jobs")
+        return self
 
 
 class Manifest(BaseModel, frozen=True, extra="forbid"):

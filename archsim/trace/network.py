@@ -51,7 +51,7 @@ class Layer(BaseModel, frozen=True, extra="forbid"):
         default=0, ge=0, le=MAX_LAYER_WORK, description="Operations in all, besides the product's MACs."
     )
     weights: str | None = Field(
-        default=None, description="Names the stored parameters; layers that share them share the name."
+        default=None, description="Names the parameters; layers of a network that share them share the name."
     )
     weight_elements: Size = Field(default=0, description="Parameters read, without a product's bias.")
     bias_elements: Size = 0
@@ -93,6 +93,11 @@ class Network(BaseModel, frozen=True, extra="forbid"):
 
     name: str
     layers: tuple[Layer, ...] = Field(min_length=1)
+    model: str | None = Field(default=None, description="Networks of one model share weights of one name.")
+
+    @property
+    def weights_owner(self) -> str:
+        return self.model or self.name
 
     @property
     def macs(self) -> int:

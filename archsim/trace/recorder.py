@@ -1,5 +1,6 @@
 """The Recorder: how software says what work it does."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -52,6 +53,7 @@ class _Stream:
     phase: str = "main"
     kernel: int = NONE
     jobs: int = 0
+    implied: list[int] = field(default_factory=list)
     open_flow: tuple[int, int] | None = None
     """The labels of the last `requests`, if it promised more."""
     job: Literal["none", "implied", "stated"] = "none"
@@ -62,8 +64,8 @@ class _Stream:
 class Recorder:
     """Collects operations and gives back a Trace.
 
-    Work goes to stream "main" and phase "main" unless a `with` block says otherwise. Each run of work
-    outside a `job` block is a job of its own.
+    Work goes to stream "main" and phase "main" unless a `with` block says otherwise. A stream without
+    `job` blocks is one job; otherwise what lies between them belongs to no job.
     """
 
     def __init__(
@@ -82,7 +84,8 @@ class Recorder:
         self._networks: dict[str, tuple[int, Network]] = {}
         self._robots: dict[str, tuple[int, Robot]] = {}
         self._kernels: dict[str, tuple[int, KernelType]] = {}
-        self._versions: dict[str | None, int] = {}
+        self._with_fallback: set[int] = set()
+        self._versions: dict[str | None, dict[str, int]] = defaultdict(dict)
         self._notes: dict[str, None] = {}
         self._finished = False
 
@@ -193,18 +196,26 @@ class Recorder:
         columns = (
             *zero_counts("nonzero_inputs", nonzero_inputs, first_inputs, assumed),
             *zero_counts("kept_outputs", kept_outputs, [layer.outputs for layer in layers], assumed),
-            np.array([self._versions.setdefault(layer.weights, 0) for layer in layers]),
+            np.array(
+                [self._versions[layer.weights].setdefault(network.weights_owner, 0) for layer in layers]
+            ),
         )
         self._add(Op.NETWORK, (_number(self._networks, network),), layers=columns)
 
-    def update_weights(self, names: Iterable[str]) -> None:
-        """Says that these weights changed in memory, so that any copy on an accelerator is stale."""
+    def update_weights(self, names: Iterable[str], of: Network | None = None) -> None:
+        """Says that these weights changed in memory, so that any copy on an accelerator is stale.
+
+        `of` is needed only where several networks have weights of that name.
+        """
         for name in names:
-            if name not in self._versions:
+            owners = [owner for owner in self._versions.get(name, {}) if not of or owner == of.weights_owner]
+            if not owners:
                 raise InputError(
                     f'no layer so far has weights "{name}"', suggest(name, filter(None, self._versions))
                 )
-            self._versions[name] += 1
+            if len(owners) > 1:
+                raise InputError(f'several networks have weights "{name}"', "say which with `of`")
+            self._versions[name][owners[0]] += 1
 
     def world(self, obstacles: World | int) -> WorldRef:
         """A new or changed obstacle set: its geometry or, for a foreign checker, only how many there are."""
@@ -319,6 +330,7 @@ class Recorder:
                 name=name,
                 chunks=self._writer.chunks[stream.index],
                 jobs=stream.jobs,
+                between_jobs=stream.implied if len(stream.implied) < stream.jobs else [],
                 scores={key: [*map(by_job.get, range(stream.jobs))] for key, by_job in stream.scores.items()},
             )
             for name, stream in self._streams.items()
@@ -335,7 +347,10 @@ class Recorder:
             phases=list(self._phases),
             networks=[network for _, network in self._networks.values()],
             robots=[robot for _, robot in self._robots.values()],
-            kernels=[kernel for _, kernel in self._kernels.values()],
+            kernels=[
+                x.model_copy(update={"has_fallback": n in self._with_fallback})
+                for n, x in self._kernels.values()
+            ],
         )
         return self._writer.close(manifest)
 
@@ -375,7 +390,10 @@ class Recorder:
         if op != Op.REQUESTS or (stream.open_flow and stream.open_flow[1] != stream.kernel):
             self._end_flow(stream)
         if stream.job == "none":
+            stream.implied.append(stream.jobs)
             self._begin_job(NONE, NONE)
+        if stream.kernel != NONE:
+            self._with_fallback.add(stream.kernel)
         phase = self._phases.setdefault(stream.phase, len(self._phases))
         self._writer.add(stream.index, op, (phase, stream.kernel), row, **parts)
         stream.open_flow = (phase, stream.kernel) if op == Op.REQUESTS and row[1] else None

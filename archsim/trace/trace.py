@@ -85,6 +85,14 @@ class Trace:
         if jobs != described.jobs:
             raise self._damaged("the manifest miscounts the jobs")
 
+    def to_bytes(self) -> bytes:
+        """The contents of its file."""
+        self._file.seek(0)
+        return self._file.read()
+
+    def __reduce__(self) -> tuple[type["Trace"], tuple[io.BytesIO, str]]:
+        return Trace, (io.BytesIO(self.to_bytes()), self.origin)
+
     def __repr__(self) -> str:
         return f"<Trace {self.manifest.name}: {self.manifest.operations}>"
 

@@ -18,6 +18,10 @@ reads_in_flight: 6
 efficiency: {value: 0.7, source: assumed}
 mispredict_rate: {value: 0.02, source: assumed}
 precision: fp32
+voltage:
+  source: assumed
+  nominal: 1.1 V
+  points: [[500 MHz, 0.8 V], [1.2 GHz, 0.9 V], [2 GHz, 1.1 V]]
 itemised:
   source: "assumed: chosen so that a busy core draws 1 to 2 W, which is from memory, unverified"
   node: 20 nm

@@ -32,4 +32,4 @@ cdu:
   count: 2
   clock: 1 GHz
   link_query_cycles: 10
-  itemised: {node: 45 nm, link_query: 1 nJ, static: 0.5 W, area: 0.25 mm2}
+  itemised: {node: 45 nm, link_query: 1 nJ, idle_cycle: 0.5 nJ, area: 0.25 mm2}

@@ -54,6 +54,8 @@ class DnnItemised(Config, frozen=True):
 
 
 class DnnConfig(ProcessorConfig, frozen=True):
+    geometry = ("rows", "cols", "clock", "vector_lanes", "sram", "sram_bandwidth", "precision")
+
     dataflow: Dataflow = Field(
         description="A weight-, output- or input-stationary systolic array, or the matrix-vector engine."
     )

@@ -35,17 +35,17 @@ def index_bits(config: DnnConfig, k: int, n: int) -> int:
 @jit
 def busiest_lane(live: Floats, length: int, lanes: int) -> Floats:
     """The expected largest load, when `live` of `length` elements are dealt in turn over `lanes`."""
-    first = int(live.min())
-    known = np.full(int(live.max()) - first + 2, -1.0)
-    loads = np.empty(len(live))
+    # Calls repeat their counts, so each answer is remembered in a slot of a small table.
+    counts, known = np.full(1024, -1), np.zeros(1024)
+    loads = np.zeros(len(live))
     for call in range(len(live)):
         below = int(live[call])
         fraction = live[call] - below
-        for count in range(below, below + 1 + (fraction > 0)):
-            if known[count - first] < 0:
-                known[count - first] = _expected_maximum(min(count, length), length, lanes)
-        low = known[below - first]
-        loads[call] = low + fraction * (known[below - first + 1] - low)
+        for count, weight in ((below, 1 - fraction), (below + 1, fraction)):
+            slot = count % len(counts)
+            if weight > 0 and counts[slot] != count:
+                counts[slot], known[slot] = count, _expected_maximum(min(count, length), length, lanes)
+            loads[call] += weight * known[slot]
     return loads
 
 

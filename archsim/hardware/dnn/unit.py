@@ -13,6 +13,7 @@ from typing import ClassVar
 import numpy as np
 
 from archsim.base.arrays import Floats, Ints, ceil_div
+from archsim.base.time import MAX_PS, too_long
 from archsim.hardware import technology
 from archsim.hardware.dnn.config import DnnConfig, DnnItemised
 from archsim.hardware.dnn.matvec import index_bits, matvec_cycles
@@ -50,6 +51,7 @@ class DnnAccelerator:
         self.config = config
         self.clock_hz = config.clock
         self.weight_capacity_bytes = config.weight_bytes
+        self.peak_macs_per_cycle = float(config.rows * config.cols)
 
     def takes(self, request: Request) -> bool:
         layer = request.layer
@@ -100,7 +102,9 @@ class DnnAccelerator:
         config = self.config
         if lumped := config.lumped:
             figures = ("lumped.efficiency", "lumped.ops_per_mac")
-            return [Price("mac", lumped.ops_per_mac / lumped.efficiency, "macs", figures)]
+            # One figure cannot say what gating saves, so a systolic array pays for its zeros too.
+            counters = ["macs"] if config.dataflow == "matvec" else ["macs", "skipped_macs"]
+            return [Price("mac", lumped.ops_per_mac / lumped.efficiency, per, figures) for per in counters]
         if not (energy := config.itemised):
             return None
         logic, bank = technology.arithmetic(config.precision, energy.node), self._bank(energy)
@@ -153,6 +157,8 @@ class DnnAccelerator:
             cycles = matvec_cycles(config, vectors, k, n, inputs, outputs)
             return _Run(cycles, macs, read_bytes, layer.outputs * size, index_bytes)
         one = systolic_pass(config.dataflow, config.rows, config.cols, m, n, k)
+        if groups * one.cycles > MAX_PS:
+            raise too_long()
         # A partial sum is written and read back at the accumulator's width.
         partial_bytes = groups * (one.output_writes - m * n) * ACCUMULATOR_BYTES
         return _Run(
@@ -169,7 +175,10 @@ class DnnAccelerator:
         if any(layer.is_product and layer.precision != config.precision for layer in layers):
             notes.append(f"runs networks at {config.precision}; what that does to accuracy is not modelled")
         if config.sparsity != "none" and config.dataflow != "matvec":
-            notes.append("is a systolic array, so zeros save it energy but no cycles")
+            saved = "nothing at a lumped price" if config.lumped else "energy but no cycles"
+            notes.append(f"is a systolic array, so zeros save it {saved}")
+        if config.lumped and not all(layer.is_product for layer in layers):
+            notes.append("is priced by its MACs alone, so its other layers cost no energy")
         if config.sparsity != "none" and not zeros_known:
             notes.append(
                 "was given zero counts that are assumed or unknown; unknown ones are costed as dense"

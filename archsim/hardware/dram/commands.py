@@ -33,6 +33,7 @@ def activate(spec: Record, flow: Record, channel: Record, bank: Record, row: int
     count_open_cycles(flow, channel, rank, cycle)
     channel["open_banks"][rank] += 1
     flow["activates"] += 1
+    bank["activates"] += 1
     bank["open_row"] = row
     bank["row_accesses"] = 0
     bank["ready"][READ] = bank["ready"][WRITE] = cycle + spec["trcd"]

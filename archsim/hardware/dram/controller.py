@@ -22,7 +22,8 @@ class DramController:
         # A channel issues at most one read in a cycle, so a read that has left this ring has returned.
         on_their_way = config.channels * (config.timing.cl + config.burst_cycles + 1)
         read_ends = np.zeros(1 << on_their_way.bit_length(), np.int64)
-        self._state = (_spec(config), self._flow, _channels(config), _banks(config), read_ends, self._log)
+        self._banks = _banks(config)
+        self._state = (_spec(config), self._flow, _channels(config), self._banks, read_ends, self._log)
         self._bursts = 0
         self._reported_bus_ps = 0
 
@@ -55,7 +56,14 @@ class DramController:
         for name in (*_COUNTED, "wrapped"):
             flow[name] = 0
         bus_ps = self._bus_ps(counters["reads"] + counters["writes"], duration_ps, drain)
-        return Served(duration_ps, bus_ps, counters, notes)
+        return Served(duration_ps, bus_ps, counters, notes, min(self._bank_ps(), duration_ps))
+
+    def _bank_ps(self) -> int:
+        config, timing, activates = self._config, self._config.timing, self._banks["activates"]
+        of_rank = activates.reshape(config.channels * config.ranks, -1).sum(axis=1).max()
+        cycles = max(activates.max() * (timing.tras + timing.trp), of_rank * timing.tfaw // 4)
+        activates[:] = 0
+        return int(cycles) * config.tck
 
     def commands(self) -> Array:
         """The log so far. Banks are numbered through their channel; kinds index `state.COMMAND_NAMES`."""

@@ -68,6 +68,7 @@ BANK = _record(
     "open_row",
     "row_accesses",
     "queued",
+    "activates",
     ready=(np.int64, (KINDS,)),  # The earliest cycle for each command, by this bank's own past.
     offer=(np.int64, (KINDS,)),  # Where each command stands among the channel's offers, or NONE.
     waiting=(np.int64, (2,)),  # Its requests that are still in the channel's queues.

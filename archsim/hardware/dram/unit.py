@@ -31,6 +31,7 @@ class Dram:
 
     def __init__(self, config: DramConfig) -> None:
         self.config = config
+        self.capacity_bytes = config.capacity_bytes
         self.clock_hz = Fraction(PS_PER_S, config.tck)
         # A request spends one cycle in the queues.
         self.latency_ps = (1 + config.timing.trcd + config.timing.cl + config.burst_cycles) * config.tck

@@ -15,6 +15,9 @@ from archsim.trace.capture.weights import Names, Stored, stored_tensors
 from archsim.trace.network import Layer, Network
 from archsim.trace.recorder import Recorder
 
+# Names of captured weights are unique in a recording, so all its modules can be one model.
+_ALL_MODULES = "torch"
+
 
 class Catalogue:
     """Keeps no model or tensor alive."""
@@ -58,7 +61,9 @@ class Catalogue:
         network = known.get(recording.layers)
         if network is None:
             name = self._network_names.fresh(label) if known else label
-            network = known[recording.layers] = Network(name=name, layers=recording.layers)
+            network = known[recording.layers] = Network(
+                name=name, layers=recording.layers, model=_ALL_MODULES
+            )
         recorder.network(
             network, nonzero_inputs=recording.nonzero_inputs, kept_outputs=recording.kept_outputs
         )

@@ -18,10 +18,10 @@ from torch.nn import functional
 from archsim.algorithms.planning.mpnet import oracle, weights
 from archsim.algorithms.planning.mpnet.networks import MPNET_2D, Design, Model, Perceptron, Shape
 from archsim.algorithms.planning.mpnet.seeds import Draw, Seed, generator
-from archsim.algorithms.planning.mpnet.workload import Progress
 from archsim.base.arrays import Array, Floats
 from archsim.base.errors import InputError
 from archsim.base.files import write_atomically
+from archsim.base.progress import Progress
 from archsim.base.quantities import Count, Number
 
 # Coordinates are divided by this in training. The saved weights take and give the world's own.

@@ -1,7 +1,7 @@
 """The workload `mpnet-2d`: a trained planner answers blocked queries in worlds that it has not seen."""
 
 import statistics
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
@@ -14,12 +14,11 @@ from archsim.algorithms.planning.mpnet.networks import MPNET_2D, Model
 from archsim.algorithms.planning.mpnet.planner import Plan, Planner, infer
 from archsim.algorithms.planning.mpnet.seeds import Draw, Seed, generator
 from archsim.base.arrays import Floats
+from archsim.base.progress import Progress
 from archsim.base.quantities import Count, Number
 from archsim.geometry.point import path_length
 from archsim.trace.recorder import Recorder
 from archsim.trace.trace import Trace
-
-Progress = Callable[[str, int, int], None]
 
 MAX_QUERIES = 100_000
 

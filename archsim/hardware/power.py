@@ -1,0 +1,62 @@
+"""A unit's prices at the voltage that its clock needs, and the price of waking it.
+
+Switching energy follows the voltage squared. Leakage power is taken to follow the voltage itself, which
+is kind to a high voltage. All of a unit, its SRAM included, is on one supply.
+"""
+
+import dataclasses
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel
+
+from archsim.hardware.unit import Price, ProcessorConfig, Unit, Voltage
+
+
+def supply_v(voltage: Voltage, clock_hz: float) -> float:
+    """Linear between the points. Below the first it stays there; above the last, the last slope goes on."""
+    clocks, volts = zip(*voltage.points, strict=True)
+    slope = (volts[-1] - volts[-2]) / (clocks[-1] - clocks[-2])
+    return float(np.interp(clock_hz, clocks, volts) + slope * max(clock_hz - clocks[-1], 0))
+
+
+def operating_prices(unit: Unit) -> Sequence[Price] | None:
+    prices, config = unit.prices(), unit.config
+    if prices is None or not isinstance(config, ProcessorConfig):
+        return prices
+    if (
+        config.voltage
+        and (ratio := supply_v(config.voltage, float(unit.clock_hz or 0)) / config.voltage.nominal) != 1
+    ):
+        prices = [
+            dataclasses.replace(
+                price,
+                joules=price.joules * (ratio**2 if price.per or price.clocked else ratio),
+                figures=(*price.figures, "voltage.points"),
+            )
+            for price in prices
+        ]
+    if config.sleep:
+        prices = [*prices, Price("wake", config.sleep.wake_energy, "wakeups", ("sleep.wake_energy",))]
+        prices = [
+            price if price.per else dataclasses.replace(price, figures=(*price.figures, "sleep.static_share"))
+            for price in prices
+        ]
+    return prices
+
+
+def with_scaled_figures(unit: Unit, factors: Mapping[str, float]) -> Unit:
+    """The same unit, with the figures at these paths of its config multiplied."""
+    config: BaseModel = unit.config
+    for path, factor in factors.items():
+        config = _scaled(config, path.split("."), factor)
+    build: Callable[[Any], Unit] = type(unit)
+    return build(config)
+
+
+def _scaled(config: BaseModel, keys: list[str], factor: float) -> BaseModel:
+    value = getattr(config, keys[0])
+    return config.model_copy(
+        update={keys[0]: _scaled(value, keys[1:], factor) if keys[1:] else value * factor}
+    )

@@ -1,0 +1,60 @@
+"""Means over jobs, and functions of them, with 95% confidence intervals by the delta method.
+
+An estimate carries each job's influence on it. Two runs with the same number of jobs are paired job by
+job, so what a hard query does to both cancels. Jobs are taken as independent draws.
+"""
+
+import math
+from dataclasses import dataclass
+
+from archsim.base.arrays import Floats
+
+MIN_JOBS = 10
+_NORMAL_975 = 1.959963984540054
+
+Interval = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    influence: dict[int, Floats]
+    """By the number of jobs."""
+
+    @classmethod
+    def mean(cls, values: Floats) -> "Estimate":
+        mean = float(values.mean())
+        return cls(mean, {len(values): values - mean})
+
+    def __sub__(self, other: "Estimate") -> "Estimate":
+        return self._combine(other, self.value - other.value, 1, -1)
+
+    def __truediv__(self, other: "Estimate") -> "Estimate":
+        ratio = self.value / other.value
+        return self._combine(other, ratio, 1 / other.value, -ratio / other.value)
+
+    def interval(self) -> Interval | None:
+        """None if there are too few jobs to say."""
+        if (fewest := min(self.influence)) < MIN_JOBS:
+            return None
+        variance = sum(float((each**2).sum()) / (jobs * (jobs - 1)) for jobs, each in self.influence.items())
+        reach = _student_975(fewest - 1) * math.sqrt(variance)
+        return self.value - reach, self.value + reach
+
+    def _combine(self, other: "Estimate", value: float, by_self: float, by_other: float) -> "Estimate":
+        influence = {jobs: by_self * each for jobs, each in self.influence.items()}
+        for jobs, each in other.influence.items():
+            influence[jobs] = influence.get(jobs, 0) + by_other * each
+        return Estimate(value, influence)
+
+
+def _student_975(freedom: int) -> float:
+    """The Cornish-Fisher series, within 0.02% from 9 degrees of freedom up. It spares importing SciPy."""
+    z = _NORMAL_975
+    terms = (
+        z,
+        (z**3 + z) / 4,
+        (5 * z**5 + 16 * z**3 + 3 * z) / 96,
+        (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / 384,
+    )
+    return float(sum(term / freedom**power for power, term in enumerate(terms)))

@@ -1,0 +1,82 @@
+"""Warnings about what a machine's totals leave out or rest on."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from archsim.hardware.machine import Machine, is_assumed
+from archsim.hardware.work import Request
+from archsim.sim.activity import Activity
+from archsim.sim.result import UnitResult
+from archsim.trace.operations import NONE
+
+_NOT_TIMING = (
+    "kind",
+    "description",
+    "link",
+    "memory",
+    "runs",
+    "lumped",
+    "itemised",
+    "voltage",
+    "power_scale",
+)
+
+
+def gaps(machine: Machine, units: dict[str, UnitResult], activity: Activity) -> Iterator[str]:
+    if activity.cells.counts[:, activity.cells.job == NONE].any():
+        yield "Some work lies between jobs: it is in the totals and in `idle_j`, but in no job's figures."
+    if unpriced := [name for name, unit in units.items() if unit.energy_j is None]:
+        yield f"Energy is not modelled for {', '.join(unpriced)}."
+    # DRAM is a chip of its own, so no one expects it in the area.
+    unsized = [name for name, unit in units.items() if unit.area_mm2 is None and name not in machine.memories]
+    if unsized and any(unit.area_mm2 is not None for unit in units.values()):
+        yield f"The area leaves out {', '.join(unsized)}."
+    for name, unit in machine.processors.items():
+        if not unit.config.memory and units[name].counters["bytes_in"]:
+            free = "its data costs nothing beyond the link" if unit.config.link else "moving its data is free"
+            yield f"{name} has no memory, so {free}."
+        if name != machine.core and unit.takes(Request("compute")) and not units[name].busy_s:
+            yield f"{name} is idle: every stream runs on {machine.core}."
+    yield from _assumed_times(machine, [name for name, unit in units.items() if unit.critical_s])
+    yield from _clocks(machine, [name for name in units if name not in unpriced])
+    yield from _nodes(machine)
+
+
+def _assumed_times(machine: Machine, working: list[str]) -> Iterator[str]:
+    guessed: dict[str, list[str]] = defaultdict(list)
+    for path, setting in machine.settings.items():
+        unit, key, *_ = [*path.split("."), ""]
+        if (
+            unit in working
+            and key not in _NOT_TIMING
+            and path not in machine.overrides
+            and is_assumed(setting.source)
+        ):
+            guessed[unit].append(f"{path} = {setting.value}")
+    listed = [figure for figures in guessed.values() for figure in figures]
+    if len(listed) > 2:
+        yield f"Times rest on assumed figures of {', '.join(guessed)}; `archsim inspect` lists them."
+    elif listed:
+        yield f"Times rest on an assumed {' and '.join(listed)}."
+
+
+def _clocks(machine: Machine, priced: list[str]) -> Iterator[str]:
+    for name in priced:
+        unit = machine.processors.get(name)
+        if unit and unit.config.voltage:
+            if unit.clock_hz > unit.config.voltage.points[-1][0]:
+                yield f"{name}'s clock is above its last voltage point, so its voltage is extrapolated."
+        elif f"{name}.clock" in machine.overrides:
+            yield f"{name} has no voltage points, so its energy for each event ignores the changed clock."
+
+
+def _nodes(machine: Machine) -> Iterator[str]:
+    by_node = defaultdict(list)
+    for name, unit in machine.units.items():
+        if node_nm := getattr(getattr(unit.config, "itemised", None), "node", None):
+            by_node[node_nm].append(name)
+    if len(by_node) > 1:
+        listed = "; ".join(
+            f"{', '.join(names)} at {node_nm} nm" for node_nm, names in sorted(by_node.items())
+        )
+        yield f"Technology nodes are mixed ({listed}), which favours the units on the newer ones."
