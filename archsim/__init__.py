@@ -5,10 +5,15 @@ from archsim.base.version import VERSION as __version__
 from archsim.catalog.machines import machine
 from archsim.catalog.simulate import simulate
 from archsim.catalog.workloads import train, workload
+from archsim.explore.results import Sweep
+from archsim.explore.sweep import sweep
+from archsim.explore.whatif import WhatIf, whatif
 from archsim.geometry.robot import Robot
 from archsim.geometry.world import World
 from archsim.hardware.kinds import register_unit
 from archsim.hardware.machine import Machine
+from archsim.report.pages import write_report
+from archsim.report.timeline import write_timeline
 from archsim.sim.result import Result
 from archsim.trace.capture.api import capture, record_module
 from archsim.trace.network import Layer, Network, Operand, linear
@@ -24,7 +29,9 @@ __all__ = [
     "Recorder",
     "Result",
     "Robot",
+    "Sweep",
     "Trace",
+    "WhatIf",
     "World",
     "__version__",
     "capture",
@@ -33,6 +40,10 @@ __all__ = [
     "record_module",
     "register_unit",
     "simulate",
+    "sweep",
     "train",
+    "whatif",
     "workload",
+    "write_report",
+    "write_timeline",
 ]

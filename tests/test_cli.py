@@ -114,6 +114,11 @@ def test_names_are_printed_as_text_not_markup(archsim, tmp_path):
         (["run", "mpnet-2d", "--jsno"], "--jsno"),
         (["run", DATA / "conv_topology.csv"], "give --format"),
         (["run", DATA / "conv_topology.csv", "--format", "scale-sim"], 'did you mean "scalesim"?'),
+        (["whatif", "mpnet-2d", "--scale", "dnn=1,5"], "decimals with a point"),
+        (["whatif", "mpnet-2d", "--scale", "dn=4"], 'did you mean "dnn"?'),
+        (["whatif", "mpnet-2d", "--scale", "dnn=nan"], "cannot be scaled"),
+        (["whatif", "--scale", "dnn=4"], "there is no workload"),
+        (["run", "mpnet-2d", "--report", "x", "--timeline", "x"], "would be lost"),
         (["record", "mpnet-2d", "-o", "."], "cannot be written"),
     ],
 )
@@ -163,3 +168,46 @@ def test_kernels_still_run_when_no_cache_can_be_written(tmp_path):
         "from archsim.hardware.dnn.matvec import busiest_lane, np; print(busiest_lane(np.ones(1) * 8, 8, 4))"
     )
     assert python(code, ARCHSIM_CACHE=str(tmp_path / "file")).stdout == "[2.]\n"
+
+
+def test_whatif_gives_each_cases_total(archsim):
+    run = json.loads(archsim("run", "mpnet-2d", "--json"))
+    answer = json.loads(
+        archsim("whatif", "mpnet-2d", "--scale", "dnn=4", "--scale", "dnn=4x, cdu=4", "--json")
+    )
+    dnn, cdu = (run["units"][name]["dynamic_j"] + run["units"][name]["static_j"] for name in ("dnn", "cdu"))
+    expected = [run["energy_j"] + 3 * dnn, run["energy_j"] + 3 * (dnn + cdu)]
+    assert [case["energy_j"] for case in answer["cases"]] == pytest.approx(expected)
+
+
+def test_a_sweep_file_equals_its_flags(archsim, tmp_path):
+    (tmp_path / "study").mkdir()
+    (tmp_path / "study" / "sweep.yaml").write_text(
+        "workloads: mpnet-2d\nhw: edge-soc\nset:\n  dnn: {rows: 8}\nvary:\n  cdu.count: 2..8:x2\n"
+        "  dnn.sram: [1 MiB, 8 MiB]\nrequire: area_mm2<=1x\n"
+    )
+    assert "6 points" in archsim("sweep", "study/sweep.yaml", "--out", "a", "--workers", "1")
+    flags = [
+        "--hw",
+        "edge-soc",
+        "--set",
+        "dnn.rows=8",
+        "--vary",
+        "cdu.count=2,4,8",
+        "--vary",
+        "dnn.sram=1 MiB,8 MiB",
+    ]
+    archsim("sweep", "mpnet-2d", *flags, "--require", "area_mm2<=1x", "--out", "b", "--workers", "1")
+    assert (tmp_path / "a" / "results.csv").read_text() == (tmp_path / "b" / "results.csv").read_text()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("varry:\n  dnn.rows: 1,2", 'sweep.yaml:3: varry: unknown key; did you mean "vary"?'),
+        ("vary:\n  dnn.rows: 8..1", "sweep.yaml:3: dnn.rows: the range"),
+    ],
+)
+def test_a_fault_in_a_sweep_file_is_named_by_line(archsim, tmp_path, text, message):
+    (tmp_path / "sweep.yaml").write_text(f"workloads: [mpnet-2d]\n{text}\n")
+    assert message in archsim("sweep", "sweep.yaml", "--out", "a", status=2)

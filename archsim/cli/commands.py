@@ -1,22 +1,33 @@
 """The commands that run, record, inspect and train one workload."""
 
-import json
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
 from archsim.base.errors import InputError
-from archsim.base.files import check_writable
 from archsim.catalog import machines, workloads
 from archsim.catalog.lookup import find
 from archsim.catalog.simulate import simulate
-from archsim.cli.options import Format, Hw, Json, Params, Sets, Workload, assignments, progress_bar
+from archsim.cli.options import (
+    Format,
+    Hw,
+    Json,
+    Out,
+    Params,
+    Report,
+    Sets,
+    Workload,
+    assignments,
+    check_outputs,
+    print_json,
+    progress_bar,
+)
 from archsim.report.contents import describe_catalog, describe_machine, describe_trace
+from archsim.report.pages import write_report
 from archsim.report.run import describe_result
 from archsim.report.terminal import print_blocks
-
-Out = Parameter(name=["--out", "-o"])
+from archsim.report.timeline import write_timeline
 
 
 def run(
@@ -28,14 +39,23 @@ def run(
     params: Params = None,
     format: Format = None,
     as_json: Json = False,
+    timeline: Annotated[
+        Path | None, Parameter(help="Also write a timeline for Perfetto to this file.")
+    ] = None,
+    report: Report = None,
 ) -> None:
     """Replay a workload on a machine, and report cycles and joules."""
     machine = machines.machine(hw, assignments("--set", sets))
+    check_outputs([timeline, report], [workload, hw])
     with progress_bar() as progress:
         trace = workloads.workload(workload, assignments("--param", params), format=format, progress=progress)
     result = simulate(trace, machine)
+    if timeline:
+        write_timeline(result, timeline)
+    if report:
+        write_report(result, report)
     if as_json:
-        print(json.dumps(result.to_dict(), indent=2, allow_nan=False))
+        print_json(result.to_dict())
     else:
         print_blocks(describe_result(result))
 
@@ -49,9 +69,7 @@ def record(
     format: Format = None,
 ) -> None:
     """Run a workload's algorithm, or read another tool's file, and save the trace."""
-    if out.resolve() == Path(workload).resolve() and workload not in workloads.workloads():
-        raise InputError("is the input, which would be lost", "give -o another name", out)
-    check_writable(out)
+    check_outputs([out], [workload])
     with progress_bar() as progress:
         values = assignments("--param", params)
         workloads.workload(workload, values, format=format, fresh=True, progress=progress).save(out)
@@ -72,7 +90,7 @@ def train(
         out = Path(f"{Path(workload).stem}.safetensors")
         if out.exists():
             raise InputError("already exists", "name the output with -o", out)
-    check_writable(out)
+    check_outputs([out], [workload])
     with progress_bar() as progress:
         workloads.train(workload, out, assignments("--param", params), progress=progress)
     print(f"Wrote {out}; use it with --param weights={out}")

@@ -9,7 +9,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 from archsim.base.errors import InputError
 from archsim.base.version import VERSION
-from archsim.cli import commands
+from archsim.cli import commands, explore
 
 BAD_INPUT = 2
 INTERRUPTED = 130
@@ -25,6 +25,8 @@ app = App(
     suppress_keyboard_interrupt=False,
 )
 app.command(commands.run)
+app.command(explore.sweep)
+app.command(explore.whatif)
 app.command(commands.record)
 app.command(commands.inspect)
 app.command(commands.train)

@@ -1,7 +1,9 @@
 """The options that several commands share."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Annotated, Any
 
 import rich.progress
@@ -9,8 +11,11 @@ from cyclopts import Parameter
 from rich.console import Console
 
 from archsim.base.errors import InputError
+from archsim.base.files import AnyPath, check_writable
 from archsim.base.progress import Progress
 from archsim.base.yaml import parse_scalar
+from archsim.catalog.machines import machines
+from archsim.catalog.workloads import workloads
 
 Workload = Annotated[str, Parameter(help="A built-in name, a workload YAML, a trace, or a file in --format.")]
 Hw = Annotated[str, Parameter(help="A built-in machine, a YAML file, a SCALE-Sim .cfg or a DRAMsim3 .ini.")]
@@ -22,6 +27,24 @@ Params = Annotated[
 ]
 Format = Annotated[str | None, Parameter(help="For another tool's file: scalesim, dramsim3 or ramulator.")]
 Json = Annotated[bool, Parameter(name="--json", help="Print one JSON object instead of tables.")]
+Report = Annotated[Path | None, Parameter(help="Also write an HTML report with plots to this file.")]
+Out = Parameter(name=["--out", "-o"])
+
+
+def print_json(value: dict[str, Any]) -> None:
+    print(json.dumps(value, indent=2, allow_nan=False))
+
+
+def check_outputs(outputs: list[Path | None], inputs: list[AnyPath | None]) -> None:
+    """Before the work starts: each output can be written, and is neither an input nor another output."""
+    taken = [Path(name).resolve() for name in inputs if name and name not in workloads() | machines()]
+    for path in filter(None, outputs):
+        if path.resolve() in taken:
+            raise InputError(
+                "is already in use by this command, and would be lost", "choose another name", path
+            )
+        check_writable(path)
+        taken.append(path.resolve())
 
 
 def assignments(option: str, texts: list[str] | None) -> dict[str, Any]:

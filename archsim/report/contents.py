@@ -4,6 +4,7 @@ from archsim.base.yaml import read_settings
 from archsim.catalog.machines import machines, parts
 from archsim.catalog.workloads import FORMATS, workloads
 from archsim.hardware.machine import Machine
+from archsim.hardware.power import operating_prices
 from archsim.report.run import quality_rows
 from archsim.report.tables import Block, Table, area, number, si
 from archsim.trace.trace import Trace
@@ -43,7 +44,11 @@ def describe_trace(trace: Trace) -> list[Block]:
     ]
     tables = [
         Table(f"Trace {manifest.name}", [], facts, 2),
-        Table("Streams", ["stream", "jobs"], [[x.name, number(x.jobs)] for x in manifest.streams if x.jobs]),
+        Table(
+            "Streams",
+            ["stream", "jobs"],
+            [[x.name, number(x.is_job.sum())] for x in manifest.streams if x.jobs],
+        ),
         Table(
             "Operations", ["kind", "count"], [[kind, number(n)] for kind, n in manifest.operations.items()]
         ),
@@ -66,6 +71,7 @@ def describe_machine(machine: Machine) -> list[Block]:
     facts = [
         ["start", options.start],
         ["quantum", si(options.quantum * 1e-12, "s")],
+        ["transfer_quantum", si(options.transfer_quantum * 1e-12, "s")],
         ["sha256", machine.sha256],
     ]
     facts += [[f"routing.{key}", unit] for key, unit in machine.routing.items()]
@@ -82,7 +88,7 @@ def describe_machine(machine: Machine) -> list[Block]:
                 f"{si(price.joules, 'J')} x {price.per}" if price.per else si(price.joules, "W"),
                 "; ".join(machine.price_sources(name, price)),
             ]
-            for price in unit.prices() or ()
+            for price in operating_prices(unit) or ()
         ]
         if prices:
             blocks.append(Table(f"What {name}'s energy is made of", ["item", "price", "source"], prices, 3))

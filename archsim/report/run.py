@@ -1,6 +1,7 @@
 """What a run's report says."""
 
-from archsim.report.tables import NOT_MODELLED, Block, Table, area, number, percent, plural, si
+from archsim.report.tables import NOT_MODELLED, Block, Table, area, metric, number, percent, plural, si
+from archsim.sim.estimate import Interval
 from archsim.sim.result import Result, Spread
 
 SHOWN_LAYERS = 10
@@ -12,22 +13,26 @@ def describe_result(result: Result) -> list[Block]:
         blocks.append(stream_table(result))
     if result.layers:
         blocks.append(layer_table(result))
-    if result.warnings:
-        blocks.append(Table("Assumed or left out", [], [["*", warning] for warning in result.warnings], 2))
-    return [*blocks, result.bottleneck]
+    return [*blocks, *warning_table(result.warnings), result.bottleneck]
+
+
+def warning_table(warnings: list[str]) -> list[Table]:
+    return [Table("Assumed or left out", [], [["*", warning] for warning in warnings], 2)] if warnings else []
 
 
 def summary_table(result: Result) -> Table:
     inputs, jobs = result.inputs, result.jobs
     rows = [
-        [f"latency per {result.job_name}", _spread(jobs.latency_s, "s")],
-        [f"energy per {result.job_name}", _spread(jobs.energy_j, "J")],
+        [f"latency per {result.job_name}", _spread(jobs.latency_s, "s", result.intervals["latency_mean_s"])],
+        [f"energy per {result.job_name}", _spread(jobs.energy_j, "J", result.intervals["energy_per_job_j"])],
         ["time", si(result.time_s, "s")],
         ["cycles", number(result.cycles)],
         ["energy", si(result.energy_j, "J")],
         ["average power", si(result.average_power_w, "W")],
         ["area", area(result.area_mm2)],
     ]
+    if result.assumed_energy_share is not None:
+        rows.append(["energy on assumed figures", percent(result.assumed_energy_share)])
     if result.setup.time_s:
         rows.append(
             ["set-up, counted apart", f"{si(result.setup.time_s, 's')}, {si(result.setup.energy_j, 'J')}"]
@@ -42,10 +47,7 @@ def summary_table(result: Result) -> Table:
 
 
 def quality_rows(quality: dict[str, int | float | None]) -> list[list[str]]:
-    return [
-        [name.replace("_", " "), percent(value) if name.endswith("_rate") else number(value)]
-        for name, value in quality.items()
-    ]
+    return [[name.replace("_", " "), metric(name, value)] for name, value in quality.items()]
 
 
 def unit_table(result: Result) -> Table:
@@ -113,7 +115,8 @@ def layer_table(result: Result, limit: int = SHOWN_LAYERS) -> Table:
     return Table(title, ["layer", "unit", "MACs", "skipped", "compute cycles", "stall cycles"], rows, 2)
 
 
-def _spread(spread: Spread | None, unit: str) -> str:
+def _spread(spread: Spread | None, unit: str, interval: Interval | None) -> str:
     if spread is None:
         return NOT_MODELLED
-    return f"mean {si(spread.mean, unit)}, p50 {si(spread.p50, unit)}, p99 {si(spread.p99, unit)}"
+    reach = f" \N{PLUS-MINUS SIGN} {si(interval[1] - spread.mean, unit)}" if interval else ""
+    return f"mean {si(spread.mean, unit)}{reach}, p50 {si(spread.p50, unit)}, p99 {si(spread.p99, unit)}"

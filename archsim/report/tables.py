@@ -44,3 +44,15 @@ def area(mm2: float | None) -> str:
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun if count == 1 else noun[:-1] + 'ies' if noun.endswith('ry') else noun + 's'}"
+
+
+def metric(name: str, value: float | None) -> str:
+    """A column of a sweep, in the unit that ends its name."""
+    if unit := {"s": "s", "j": "J", "w": "W"}.get(suffix := name.rpartition("_")[2]):
+        return si(value, unit)
+    return area(value) if suffix == "mm2" else percent(value) if suffix == "rate" else number(value)
+
+
+def between(low: float | None, high: float | None) -> str:
+    """A confidence interval, to follow its value."""
+    return "" if low is None or high is None else f" (95%: {low:.4g} to {high:.4g})"

@@ -1,0 +1,1 @@
+"""Sweeps, what-ifs and other questions that take more than one run."""

@@ -1,0 +1,99 @@
+"""What a sweep is after: constraints that a point must meet, objectives, and the Pareto front."""
+
+import operator
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from archsim.base.arrays import Array, Floats
+from archsim.base.errors import InputError, suggest
+from archsim.base.quantities import in_base_unit, split_quantity
+from archsim.explore.metrics import Row
+
+DEFAULT_OBJECTIVES = ("latency_mean_s", "energy_per_success_j")
+
+_CONSTRAINT = re.compile(r"\s*(.+?)\s*(<=|>=|==|<|>)\s*(.+?)\s*")
+_COMPARE = {"<=": operator.le, ">=": operator.ge, "==": operator.eq, "<": operator.lt, ">": operator.gt}
+
+
+@dataclass(frozen=True)
+class Constraint:
+    text: str
+    metric: str
+    comparison: str
+    bound: float
+    relative: bool
+
+    @classmethod
+    def parse(cls, text: str) -> "Constraint":
+        forms = 'write "average_power_w<=5", "latency_p99_s<2 ms", or "area_mm2<=2x" for twice the baseline'
+        if not (match := _CONSTRAINT.fullmatch(text)):
+            raise InputError(f'"{text}" is not a constraint', forms)
+        metric, comparison, written = match.groups()
+        number, mark = split_quantity(written) or (0, "?")
+        if mark in ("", "x", "%"):
+            return cls(
+                text.strip(), metric, comparison, float(number) / (100 if mark == "%" else 1), mark == "x"
+            )
+        bound, suffix = in_base_unit(written) or (0, "?")
+        if not metric.endswith(f"_{suffix}"):
+            raise InputError(f'"{written}" is not a bound for {metric}', forms)
+        return cls(text.strip(), metric, comparison, bound, relative=False)
+
+    def holds(self, row: Row, baseline: Row) -> bool:
+        """What is not modelled meets no constraint."""
+        value, scale = row.get(self.metric), baseline.get(self.metric) if self.relative else 1
+        return (
+            value is not None and scale is not None and _COMPARE[self.comparison](value, self.bound * scale)
+        )
+
+
+@dataclass(frozen=True)
+class Goals:
+    constraints: list[Constraint]
+    objectives: dict[str, int]
+    """1 to minimise a metric and -1 to maximise it. The first picks the best point."""
+
+    def unmet(self, row: Row, baseline: Row) -> list[str]:
+        return [constraint.text for constraint in self.constraints if not constraint.holds(row, baseline)]
+
+    def scores(self, row: Row) -> list[float]:
+        """Smaller is better."""
+        return [
+            np.inf if row.get(name) is None else sign * row[name] for name, sign in self.objectives.items()
+        ]
+
+
+def make_goals(
+    require: Sequence[str], minimize: Sequence[str], maximize: Sequence[str], rows: Iterable[Row]
+) -> Goals:
+    """Metrics are checked against `rows`, so that a misspelt one stops the sweep before it starts."""
+    modelled: dict[str, bool] = {}
+    for row in rows:
+        for name, value in row.items():
+            if not isinstance(value, str):
+                modelled[name] = modelled.get(name, False) or value is not None
+    constraints = [Constraint.parse(text) for text in require]
+    objectives = dict.fromkeys(minimize, 1) | dict.fromkeys(maximize, -1)
+    for name in [*(constraint.metric for constraint in constraints), *objectives]:
+        if name not in modelled:
+            containing = [f'"{known}"' for known in modelled if name in known]
+            remedy = f"did you mean {' or '.join(containing[:4])}?" if containing else suggest(name, modelled)
+            raise InputError(f'"{name}" is not a metric', remedy)
+        if not modelled[name]:
+            raise InputError(f"{name} is not modelled for this workload and machine", "choose another metric")
+    return Goals(constraints, objectives or {name: 1 for name in DEFAULT_OBJECTIVES if modelled[name]})
+
+
+def pareto_front(scores: Floats) -> Array:
+    """Which rows no other row beats: at least as small in every column, and smaller in one."""
+    on_front = np.zeros(len(scores), bool)
+    left = np.lexsort(scores.T[::-1])
+    while len(left):
+        # Nothing can beat the first in dictionary order.
+        best, others = scores[left[0]], scores[left]
+        on_front[left[(others == best).all(axis=1)]] = True
+        left = left[(others < best).any(axis=1)]
+    return on_front

@@ -1,0 +1,45 @@
+"""A Result as one flat row, with units in the names."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from archsim.sim.estimate import Estimate
+from archsim.sim.result import Result
+
+Row = dict[str, Any]
+
+# The means that are also given as ratios to the baseline's, with paired intervals.
+RATIOS = {"latency_mean_s": "latency_ratio", "energy_per_success_j": "energy_ratio"}
+
+
+def metrics(result: Result, baseline: Mapping[str, Estimate]) -> Row:
+    jobs = result.jobs
+    row: Row = {
+        "time_s": result.time_s,
+        "cycles": result.cycles,
+        "energy_j": result.energy_j,
+        "average_power_w": result.average_power_w,
+        "area_mm2": result.area_mm2,
+        **{f"latency_{name}_s": value for name, value in vars(jobs.latency_s).items()},
+        "energy_per_job_j": jobs.energy_j.mean if jobs.energy_j else None,
+        "energy_per_success_j": result.energy_per_success_j,
+    }
+    for mean, name in RATIOS.items():
+        known = mean in result.estimates and mean in baseline and baseline[mean].value
+        ratio = result.estimates[mean] / baseline[mean] if known else None
+        low, high = (ratio.interval() if ratio else None) or (None, None)
+        row |= {name: ratio.value if ratio else None, f"{name}_low": low, f"{name}_high": high}
+    row |= {
+        "jobs": jobs.count,
+        "deadline_misses": jobs.deadline_misses,
+        "idle_j": result.idle_j,
+        "setup_time_s": result.setup.time_s,
+        "setup_energy_j": result.setup.energy_j,
+        "assumed_energy_share": result.assumed_energy_share,
+    }
+    row |= {f"quality_{name}" if name in row else name: value for name, value in result.quality.items()}
+    for name, unit in result.units.items():
+        row |= {f"{name}_energy_j": unit.energy_j, f"{name}_utilization": unit.utilization}
+    row["bottleneck"] = max(result.units, key=lambda name: result.units[name].critical_s)
+    row["warnings"] = " | ".join(result.warnings)
+    return row

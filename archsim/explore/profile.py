@@ -1,0 +1,88 @@
+"""Where a run's time and power go, found by replaying it again."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from archsim.base.arrays import Floats, Ints
+from archsim.base.time import PS_PER_S
+from archsim.hardware.machine import Machine
+from archsim.hardware.unit import HasPeak
+from archsim.sim.datapath import datapath_of
+from archsim.sim.detail import DetailLog
+from archsim.sim.layout import Layout
+from archsim.sim.replay import replay
+from archsim.sim.result import Result
+
+
+@dataclass(frozen=True)
+class PowerProfile:
+    edges_s: Floats
+    watts: dict[str, Floats]
+    """By priced unit: its mean power between each two edges."""
+
+
+def detail_of(result: Result) -> DetailLog:
+    detail = DetailLog(result.machine, result.trace.manifest)
+    replay(result.trace, result.machine, detail=detail)
+    return detail
+
+
+def best_speedups(result: Result) -> dict[str, float]:
+    """By unit: how many times shorter the mean latency would be if that unit took no time at all."""
+    speedups = {}
+    for name in result.units:
+        jobs = replay(result.trace, result.machine, instant=name).jobs
+        latency_s = float(((jobs.end_ps - jobs.release_ps) / PS_PER_S).mean())
+        speedups[name] = result.jobs.latency_s.mean / latency_s if latency_s else math.inf
+    return speedups
+
+
+def roof_of(machine: Machine, processor: str) -> tuple[float, float]:
+    """Its peak MACs a second and the bytes a second that it can read; infinite if nothing limits them."""
+    unit, size_bytes = machine.processors[processor], np.array([2**26])
+    times_ps, _ = datapath_of(machine, Layout(machine), processor).move(size_bytes, 0 * size_bytes)
+    peak = unit.peak_macs_per_cycle * float(unit.clock_hz) if isinstance(unit, HasPeak) else math.inf
+    return peak, float(size_bytes[0] / times_ps.max() * PS_PER_S) if times_ps.any() else math.inf
+
+
+def power_profile(result: Result, bins: int = 400, detail: DetailLog | None = None) -> PowerProfile:
+    """A layer's or an operation's dynamic energy is spread evenly over its transfers and its work."""
+    detail = detail or detail_of(result)
+    tasks, activity = detail.tasks(), result.activity
+    bin_ps = activity.time_ps / bins
+    joules: dict[str, Floats] = {}
+    by_task: dict[str, Floats] = {}
+    for term, _ in result.energy.by_term_j if result.energy else ():
+        in_bins = joules.setdefault(term.unit, np.zeros(bins))
+        if term.column is None:
+            in_bins += term.joules * bin_ps / PS_PER_S
+            if naps := activity.naps.get(term.unit):
+                saved = term.joules * (1 - term.asleep_share) * (naps.end_ps - naps.start_ps) / PS_PER_S
+                in_bins -= _spread(saved, naps.start_ps, naps.end_ps, bin_ps, bins)
+            continue
+        of_tasks = by_task.setdefault(term.unit, np.zeros(len(tasks.op)))
+        for column, rows, values in detail.counts:
+            if column == term.column:
+                np.add.at(of_tasks, rows, term.joules * np.broadcast_to(values, rows.shape))
+    for unit, of_tasks in by_task.items():
+        joules[unit] += _spread(of_tasks, tasks.end_ps - tasks.active_ps, tasks.end_ps, bin_ps, bins)
+    watts = {unit: in_bins * PS_PER_S / bin_ps for unit, in_bins in joules.items()}
+    return PowerProfile(np.linspace(0, result.time_s, bins + 1), watts)
+
+
+def _spread(amounts: Floats, start_ps: Ints, end_ps: Ints, bin_ps: float, bins: int) -> Floats:
+    """Shares each amount among the bins that its span overlaps."""
+    start, end = start_ps / bin_ps, end_ps / bin_ps
+    first, last = (np.minimum(edge.astype(np.int64), bins - 1) for edge in (start, end))
+    inside = first == last
+    totals = np.bincount(first[inside], amounts[inside], bins).astype(np.float64)
+    start, end, first, last, amounts = (column[~inside] for column in (start, end, first, last, amounts))
+    rate = amounts / (end - start)
+    totals += np.bincount(first, rate * (first + 1 - start), bins) + np.bincount(
+        last, rate * (end - last), bins
+    )
+    covering = rate * (last > first + 1)
+    totals += np.cumsum(np.bincount(first + 1, covering, bins) - np.bincount(last, covering, bins))
+    return totals

@@ -1,0 +1,105 @@
+"""A finished sweep: its rows, judged against its goals. Rows are read from the folder, not held in memory."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from archsim.base.csv import write_csv
+from archsim.base.display import Displayable
+from archsim.base.errors import InputError
+from archsim.base.files import AnyPath
+from archsim.base.quantities import in_base_unit
+from archsim.explore.goals import Constraint, Goals, pareto_front
+from archsim.explore.metrics import Row
+from archsim.explore.space import Point
+from archsim.explore.store import RESULTS, open_store
+from archsim.explore.workers import OK
+
+_LAST = ("bottleneck", "warnings")
+
+
+class Sweep(Displayable):
+    """`archsim.Sweep(folder)` opens the results that `archsim sweep` left there."""
+
+    def __init__(self, folder: AnyPath) -> None:
+        self.folder = Path(folder)
+        with open_store(self.folder) as store:
+            definition, finished = store.fact("definition"), store.fact("finished")
+        if not finished:
+            raise InputError("holds a sweep that is not finished", "run the same command again", folder)
+        self.workloads: list[str] = definition["workloads"]
+        self.hw: str = definition["hw"]
+        self.paths: list[str] = [path for path, _ in definition["vary"]]
+        self.baselines: dict[str, Row] = finished["baselines"]
+        self.baseline_hw: str = finished["baseline_hw"]
+        self.reused: int = finished["reused"]
+        """Points that the latest run found already done."""
+        self.goals = Goals([Constraint.parse(text) for text in finished["require"]], finished["objectives"])
+        self.statuses: Counter[str] = Counter()
+        self.feasible = 0
+        self.columns: list[str] = []
+        self._front: set[int] = set()
+        self._survey()
+
+    @property
+    def csv(self) -> Path:
+        return self.folder / RESULTS
+
+    def rows(self) -> Iterator[Row]:
+        """The rows of results.csv, with numbers as numbers and None where a cell is empty."""
+        for number, row in enumerate(self._judged()):
+            yield dict.fromkeys(self.columns) | row | {"pareto": number in self._front}
+
+    def pareto(self, workload: str | None = None) -> list[Row]:
+        """The feasible points that no other of the same workload beats on every objective, best first."""
+        front = [row for row in self.rows() if row["pareto"] and workload in (None, row["workload"])]
+        return sorted(front, key=self.goals.scores)
+
+    def best(self, workload: str | None = None) -> Row | None:
+        """The feasible point that does best on the first objective."""
+        return next(iter(self.pareto(workload)), None)
+
+    def write_csv(self) -> None:
+        write_csv(self.csv, self.columns, ([row[column] for column in self.columns] for row in self.rows()))
+
+    def __len__(self) -> int:
+        return self.statuses.total()
+
+    def __repr__(self) -> str:
+        return f"<Sweep of {len(self)} points in {self.folder}>"
+
+    def _judged(self) -> Iterator[Row]:
+        with open_store(self.folder) as store:
+            for point, status, reason, metrics in store.points():
+                unmet = self.goals.unmet(metrics, self.baselines[point.workload]) if status == OK else []
+                verdict = {"status": status, "reason": reason or None, "feasible": status == OK and not unmet}
+                own = _settings(point) | verdict | {"unmet": "; ".join(unmet) or None, "pareto": False}
+                # A quality figure may share its name with a parameter.
+                yield own | {f"quality_{name}" if name in own else name: x for name, x in metrics.items()}
+
+    def _survey(self) -> None:
+        columns: dict[str, None] = {}
+        scores: dict[str, dict[int, list[float]]] = defaultdict(dict)
+        for number, row in enumerate(self._judged()):
+            columns |= dict.fromkeys(row)
+            self.statuses[row["status"]] += 1
+            self.feasible += row["feasible"]
+            if row["feasible"] and all(map(math.isfinite, score := self.goals.scores(row))):
+                scores[row["workload"]][number] = score
+        columns |= {name: None for baseline in self.baselines.values() for name in baseline}
+        self.columns = sorted(columns, key=lambda name: name in _LAST)
+        for by_number in scores.values():
+            self._front.update(
+                np.array(list(by_number))[pareto_front(np.array(list(by_number.values())))].tolist()
+            )
+
+
+def _settings(point: Point) -> dict[str, Any]:
+    """Each path as it was written, and a quantity also as a number: `dnn.sram` and `dnn.sram_bytes`."""
+    numbers = {path: in_base_unit(value) for path, value in point.values.items()}
+    in_units = {f"{path}_{number[1]}": number[0] for path, number in numbers.items() if number and number[1]}
+    return {"workload": point.workload, **point.values, **in_units}

@@ -1,0 +1,70 @@
+"""A sweep written as YAML."""
+
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, field_validator
+
+from archsim.base.errors import InputError
+from archsim.base.settings import validate, within
+from archsim.base.yaml import read_settings
+from archsim.catalog.machines import machines
+from archsim.catalog.workloads import workloads
+from archsim.explore.axes import make_axis
+
+_SECTIONS = ("vary", "set", "params")
+
+
+class _Keys(BaseModel, frozen=True, extra="forbid"):
+    workloads: list[str]
+    hw: str | None = None
+    baseline: str | None = None
+    format: str | None = None
+    samples: int | None = None
+    seed: int | None = None
+    require: list[str] = []
+    minimize: list[str] = []
+    maximize: list[str] = []
+    # Read apart, since their keys are paths. They stand here so that a misspelling can be corrected.
+    vary: None = None
+    set: None = None
+    params: None = None
+
+    @field_validator("workloads", "require", "minimize", "maximize", mode="before")
+    @classmethod
+    def _one_is_a_list(cls, value: Any) -> Any:
+        return [value] if isinstance(value, str) else value
+
+
+def is_sweep_file(name: str) -> bool:
+    if not (name.lower().endswith((".yaml", ".yml")) and Path(name).is_file()):
+        return False
+    return any(key.split(".")[0] in ("workloads", "vary") for key in read_settings(name))
+
+
+def read_sweep_file(path: str) -> dict[str, Any]:
+    """The keys that it gives. Workloads and machines that are files are looked for beside it."""
+    settings = read_settings(path)
+    sections = {name: within(settings, name) for name in _SECTIONS}
+    rest = {
+        key: setting
+        for key, setting in settings.items()
+        if key.partition(".")[0] not in _SECTIONS or "." not in key
+    }
+    keys = validate(_Keys, rest)
+    for key, setting in sections["vary"].items():
+        try:
+            make_axis(key, setting.value, sampled=True)
+        except InputError as error:
+            raise setting.error(key, error.cause, error.remedy) from None
+
+    def located(name: str) -> str:
+        return name if name in workloads() | machines() else str(Path(path).parent / name)
+
+    given: dict[str, Any] = keys.model_dump(exclude_none=True) | {
+        "workloads": [located(name) for name in keys.workloads]
+    }
+    given |= {key: located(given[key]) for key in ("hw", "baseline") if key in given}
+    return given | {
+        name: {key: setting.value for key, setting in section.items()} for name, section in sections.items()
+    }

@@ -1,0 +1,194 @@
+"""Power what-ifs: each workload is replayed once, and every case only prices it again."""
+
+import dataclasses
+import functools
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from archsim.base.display import Displayable
+from archsim.base.errors import InputError
+from archsim.base.files import AnyPath
+from archsim.base.progress import Progress, silent
+from archsim.catalog.machines import DEFAULT_MACHINE, machine
+from archsim.catalog.simulate import simulate
+from archsim.catalog.workloads import workload
+from archsim.explore.break_even import BreakEven, break_evens, cost
+from archsim.explore.workload_list import Workloads, by_name
+from archsim.hardware.machine import Machine
+from archsim.sim.estimate import Interval
+from archsim.sim.result import SCHEMA_VERSION, Result, plain
+from archsim.trace.trace import Trace
+
+BASELINE = "baseline"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One workload in one case."""
+
+    case: str
+    scales: dict[str, float]
+    workload: str
+    time_s: float
+    energy_j: float | None
+    average_power_w: float | None
+    energy_per_success_j: float | None
+    interval: Interval | None
+    ratio: float | None
+    """Of its energy to the baseline's."""
+    assumed_energy_share: float | None
+
+
+@dataclass(frozen=True)
+class Winner:
+    case: str
+    workload: str
+    runner_up: str
+    margin: float | None
+    """The runner-up's energy for each success, over the winner's."""
+    interval: Interval | None
+    sure: bool | None
+    """Whether the interval leaves out 1."""
+
+
+@dataclass(frozen=True)
+class Sensitivity:
+    item: str
+    share: float
+    """Of the baseline winner's energy. An error of 1% in the item moves that energy by this many percent."""
+    flips_at: float | None
+    """The multiplier nearest to 1 at which another workload wins."""
+    flips_to: str | None
+    assumed: bool
+    sources: list[str]
+
+
+@dataclass(frozen=True)
+class WhatIf(Displayable):
+    machine: str
+    overrides: dict[str, Any]
+    job_name: str
+    baseline: list[Outcome]
+    cases: list[Outcome]
+    winners: list[Winner]
+    break_even: list[BreakEven]
+    sensitivity: list[Sensitivity]
+    warnings: list[str]
+    results: dict[str, Result] = dataclasses.field(repr=False, compare=False)
+    """The baseline run of each workload."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `archsim whatif --json` prints."""
+        shown = {name: plain(value) for name, value in vars(self).items() if name != "results"}
+        return {"schema_version": SCHEMA_VERSION, **shown}
+
+
+def whatif(
+    workloads: Workloads,
+    hw: Machine | AnyPath = DEFAULT_MACHINE,
+    scales: Sequence[Mapping[str, float]] = (),
+    *,
+    params: Mapping[str, Any] | None = None,
+    format: str | None = None,
+    progress: Progress = silent,
+) -> WhatIf:
+    """Each of `scales` is a case, such as {"dnn": 4}: by unit, by item of its energy, or by figure."""
+    resolved = hw if isinstance(hw, Machine) else machine(hw)
+    load = functools.partial(workload, params=params, format=format, progress=progress)
+    results = {
+        name: simulate(work if isinstance(work, Trace) else load(work), resolved)
+        for name, work in by_name(workloads).items()
+    }
+    first = next(iter(results.values()))
+    if first.energy_j is None:
+        raise InputError(
+            "has no energy figures to scale", "use a priced machine, such as edge-pcie", resolved.name
+        )
+    cases = {
+        ",".join(f"{name}={factor:.12g}" for name, factor in case.items()): dict(case) for case in scales
+    }
+    priced = {
+        case: {name: x.scaled(factors) for name, x in results.items()} for case, factors in cases.items()
+    }
+    rivals = {name: result for name, result in results.items() if result.energy_per_success_j is not None}
+    warnings = [f"{name} has no successful job, so it cannot win." for name in results if name not in rivals]
+    winners, flips = [], []
+    if len(rivals) > 1:
+        winners = [
+            _winner(case, {name: runs[name] for name in rivals})
+            for case, runs in ({BASELINE: results} | priced).items()
+        ]
+        for case, factors in cases.items():
+            if (found := break_evens(case, factors, rivals)) is None:
+                warnings.append(
+                    f"Energy is not linear in {case}, so no break-even is given; scale a unit or an item."
+                )
+            flips += found or []
+    return WhatIf(
+        machine=resolved.name,
+        overrides=dict(resolved.overrides),
+        job_name=first.job_name,
+        baseline=[_outcome(BASELINE, name, result, result) for name, result in results.items()],
+        cases=[
+            _outcome(case, name, runs[name], results[name]) for case, runs in priced.items() for name in runs
+        ],
+        winners=winners,
+        break_even=flips,
+        sensitivity=_sensitivity(results[winners[0].workload] if winners else first, rivals),
+        warnings=[*warnings, *dict.fromkeys(text for result in results.values() for text in result.warnings)],
+        results=results,
+    )
+
+
+def _outcome(case: str, name: str, result: Result, baseline: Result) -> Outcome:
+    return Outcome(
+        case=case,
+        scales=result.inputs.scales,
+        workload=name,
+        time_s=result.time_s,
+        energy_j=result.energy_j,
+        average_power_w=result.average_power_w,
+        energy_per_success_j=result.energy_per_success_j,
+        interval=result.intervals["energy_per_success_j"],
+        ratio=(result.energy_j or 0) / baseline.energy_j if baseline.energy_j else None,
+        assumed_energy_share=result.assumed_energy_share,
+    )
+
+
+def _winner(case: str, runs: dict[str, Result]) -> Winner:
+    best, second = sorted(runs, key=lambda name: cost(runs[name]).value)[:2]
+    if not cost(runs[best]).value:
+        return Winner(case, best, second, None, None, None)
+    margin = cost(runs[second]) / cost(runs[best])
+    interval = margin.interval()
+    return Winner(case, best, second, margin.value, interval, interval[0] > 1 if interval else None)
+
+
+def _sensitivity(leader: Result, rivals: dict[str, Result]) -> list[Sensitivity]:
+    """First the items whose smallest change flips the winner, then the rest by their share."""
+    assert leader.energy
+    ranked = []
+    for unit, of_unit in leader.units.items():
+        for item, joules in (of_unit.energy_by_item_j or {}).items():
+            name = f"{unit}.{item}"
+            terms = [term for term, _ in leader.energy.by_term_j if (term.unit, term.item) == (unit, item)]
+            flips = break_evens(name, {name: 2}, rivals) if len(rivals) > 1 else None
+            flip = min(flips or [], key=lambda flip: _distance(flip.multiplier), default=None)
+            if joules or flip:
+                ranked.append(
+                    Sensitivity(
+                        item=name,
+                        share=joules / leader.energy.total_j if joules else 0.0,
+                        flips_at=flip.multiplier if flip else None,
+                        flips_to=(flip.above if flip.multiplier >= 1 else flip.below) if flip else None,
+                        assumed=any(term.assumed for term in terms),
+                        sources=list(dict.fromkeys(source for term in terms for source in term.sources)),
+                    )
+                )
+    return sorted(ranked, key=lambda entry: (_distance(entry.flips_at), -entry.share))
+
+
+def _distance(multiplier: float | None) -> float:
+    return abs(math.log(multiplier)) if multiplier else math.inf

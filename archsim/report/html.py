@@ -1,0 +1,88 @@
+"""Tables and plots as HTML: a page that stands alone, or a fragment for Jupyter. All text is escaped."""
+
+import base64
+from collections.abc import Iterable
+from html import escape
+
+from archsim.base.display import as_html
+from archsim.explore.results import Sweep
+from archsim.explore.whatif import WhatIf
+from archsim.report.run import describe_result
+from archsim.report.sweep import describe_sweep
+from archsim.report.tables import Block
+from archsim.report.whatif import describe_whatif
+from archsim.sim.result import Result
+
+# The policy makes the browser itself refuse every script and every load from the network.
+_HEAD = """<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy"
+      content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<link rel="icon" href="data:,">
+<style>
+body { font: 15px/1.45 system-ui, sans-serif; color: #1a1a1a; background: #fff; }
+body { max-width: 62rem; margin: 2rem auto; padding: 0 1rem; }
+h1 { font-size: 1.5rem; overflow-wrap: anywhere; }
+h2, h4 { font-size: 1.1rem; margin: 2rem 0 0.5rem; }
+table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
+th, td { padding: 0.15rem 0.7rem; border-bottom: 1px solid #ddd; vertical-align: top; }
+th { position: sticky; top: 0; background: #f3f3f3; }
+img { width: 46rem; max-width: 100%; }
+figure { margin: 0; }
+figcaption { color: #555; font-size: 0.9rem; max-width: 46rem; }
+</style>
+"""
+
+
+def page(title: str, parts: Iterable[str]) -> str:
+    return (
+        f"{_HEAD}<title>{escape(title)}</title>\n<h1>{escape(title)}</h1>\n"
+        + "\n".join(parts)
+        + "\n</html>\n"
+    )
+
+
+def fragment(blocks: Iterable[Block]) -> str:
+    return "\n".join(map(_block, blocks))
+
+
+def figure(title: str, caption: str, svg: bytes, csv: str) -> str:
+    """The image and its data are both in the page, and both can be saved from it."""
+    image, data = _data_url("image/svg+xml", svg), _data_url("text/csv", csv.encode())
+    name = escape("-".join("".join(x if x.isalnum() else " " for x in title.lower()).split()))
+    return (
+        f'<h2>{escape(title)}</h2>\n<figure><img src="{image}" alt="{escape(caption)}">\n'
+        f"<figcaption>{escape(caption)} "
+        f'<a download="{name}.csv" href="{data}">Data (CSV)</a></figcaption></figure>'
+    )
+
+
+def _data_url(kind: str, content: bytes) -> str:
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
+
+
+def _block(block: Block) -> str:
+    if isinstance(block, str):
+        return f"<p>{escape(block)}</p>"
+
+    def row(tag: str, cells: list[str]) -> str:
+        styles = [
+            "left" if at < block.text_columns else "right;white-space:nowrap" for at in range(len(cells))
+        ]
+        pairs = zip(styles, cells, strict=True)
+        return (
+            "<tr>"
+            + "".join(f'<{tag} style="text-align:{style}">{escape(x)}</{tag}>' for style, x in pairs)
+            + "</tr>"
+        )
+
+    rows = [*([row("th", block.header)] if block.header else []), *(row("td", cells) for cells in block.rows)]
+    table = "<table>\n" + "\n".join(rows) + "\n</table>"
+    return f'<h4>{escape(block.title)}</h4>\n<div style="overflow:auto;max-height:40rem">{table}</div>'
+
+
+as_html.register(Result, lambda result: fragment(describe_result(result)))
+as_html.register(Sweep, lambda sweep: fragment(describe_sweep(sweep)))
+as_html.register(WhatIf, lambda whatif: fragment(describe_whatif(whatif)))

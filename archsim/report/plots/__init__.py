@@ -1,0 +1,20 @@
+"""Figures for papers. Each function returns a Plot: a matplotlib Figure that also holds its data."""
+
+from archsim.report.plots.figure import Plot
+from archsim.report.plots.run import by_phase, by_unit, latency, power, roofline, speedups
+from archsim.report.plots.sweep import heat_map, pareto
+from archsim.report.plots.whatif import break_even, sensitivity
+
+__all__ = [
+    "Plot",
+    "break_even",
+    "by_phase",
+    "by_unit",
+    "heat_map",
+    "latency",
+    "pareto",
+    "power",
+    "roofline",
+    "sensitivity",
+    "speedups",
+]

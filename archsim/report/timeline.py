@@ -1,0 +1,126 @@
+"""A run as Chrome trace JSON, for Perfetto.
+
+Perfetto drops a slice that partly overlaps another on its track, and keeps time in nanoseconds. So
+each lane, and each stream's jobs and phases, get a track of their own, and both ends of a slice are
+rounded to a nanosecond before its length is taken.
+"""
+
+import json
+import logging
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from archsim.base.arrays import Array, Ints
+from archsim.base.files import AnyPath, write_atomically
+from archsim.explore.profile import detail_of, power_profile
+from archsim.sim.detail import DetailLog
+from archsim.sim.result import Result
+from archsim.trace.operations import NONE
+
+MAX_SLICES = 2_000_000
+_STREAMS, _MACHINE = 1, 2
+
+
+@dataclass(frozen=True)
+class _Track:
+    process: int
+    name: str
+    start_ps: Ints
+    end_ps: Ints
+    labels: list[str]
+    label: Ints
+
+
+def write_timeline(result: Result, path: AnyPath) -> None:
+    detail = detail_of(result)
+    tracks = [track for track in _tracks(result, detail) if len(track.label)]
+    starts = np.sort(np.concatenate([track.start_ps for track in tracks]))
+    until_ps = int(starts[MAX_SLICES]) if len(starts) > MAX_SLICES else result.activity.time_ps + 1
+    if len(starts) > MAX_SLICES:
+        message = "the timeline is cut at %.3g s of %.3g s, since a viewer cannot open over %d slices"
+        logging.getLogger("archsim").warning(message, until_ps / 1e12, result.time_s, MAX_SLICES)
+    with write_atomically(path) as file:
+        file.write(b'{"displayTimeUnit":"ns","traceEvents":[\n')
+        file.write(_metadata("process_name", _STREAMS, 0, "streams").encode())
+        events = [[_metadata("process_name", _MACHINE, 0, result.inputs.machine)], _power(result, detail)]
+        for group in [*events, *(_slices(track, 10 + at, until_ps) for at, track in enumerate(tracks))]:
+            file.writelines(f",\n{event}".encode() for event in group)
+        file.write(b"\n]}\n")
+
+
+def _tracks(result: Result, detail: DetailLog) -> Iterator[_Track]:
+    tasks, held, jobs, manifest = (
+        detail.tasks(),
+        detail.intervals(),
+        result.activity.jobs,
+        result.trace.manifest,
+    )
+    for index, stream in enumerate(manifest.streams):
+        own = np.flatnonzero(jobs.stream == index)
+        names = [f"{manifest.job_name} {number}" for number in range(len(own))]
+        yield _Track(
+            _STREAMS, f"{stream.name}: jobs", jobs.start_ps[own], jobs.end_ps[own], names, np.arange(len(own))
+        )
+        # Label 0 is the start of a job, which is no work.
+        at = np.flatnonzero((tasks.stream == index) & (tasks.end_ps > tasks.start_ps) & (tasks.label != 0))
+        group = (tasks.job[at] - NONE) * len(manifest.phases) + tasks.phase[at]
+        first, last = _runs(tasks.start_ps[at], tasks.end_ps[at], group)
+        spans = tasks.start_ps[at[first]], tasks.end_ps[at[last]]
+        yield _Track(_STREAMS, f"{stream.name}: phases", *spans, manifest.phases, tasks.phase[at[first]])
+    owners = [f"{stream.name}: " * (len(manifest.streams) > 1) for stream in manifest.streams]
+    labels = [owner + label for owner in owners for label in detail.labels]
+    for lane, name in enumerate(detail.lanes):
+        at = np.flatnonzero(held.lane == lane)
+        at = at[np.argsort(held.start_ps[at])]
+        first, last = _runs(held.start_ps[at], held.end_ps[at], held.task[at])
+        task = held.task[at[first]]
+        label = tasks.stream[task] * len(detail.labels) + tasks.label[task]
+        yield _Track(_MACHINE, name, held.start_ps[at[first]], held.end_ps[at[last]], labels, label)
+        if naps := result.activity.naps.get(name):
+            yield _Track(_MACHINE, f"{name} asleep", naps.start_ps, naps.end_ps, ["asleep"], 0 * naps.end_ps)
+
+
+def _runs(start_ps: Ints, end_ps: Ints, group: Ints) -> tuple[Array, Array]:
+    """The first and the last of each run of spans that are of one group and touch."""
+    begins = np.ones(len(group), bool)
+    begins[1:] = (group[1:] != group[:-1]) | (start_ps[1:] != end_ps[:-1])
+    return np.flatnonzero(begins), np.flatnonzero(np.roll(begins, -1))
+
+
+def _slices(track: _Track, thread: int, until_ps: int) -> Iterator[str]:
+    yield _metadata("thread_name", track.process, thread, track.name)
+    names = [json.dumps(label) for label in track.labels]
+    kept = track.start_ps < until_ps
+    columns = (track.start_ps[kept] // 1000, track.end_ps[kept] // 1000, track.label[kept])
+    for start_ns, end_ns, label in zip(*(column.tolist() for column in columns), strict=True):
+        place = f'"pid":{track.process},"tid":{thread},"ts":{_us(start_ns)},"dur":{_us(end_ns - start_ns)}'
+        yield f'{{"ph":"X","name":{names[label]},{place}}}'
+
+
+def _power(result: Result, detail: DetailLog) -> list[str]:
+    profile = power_profile(result, 2000, detail)
+    return [
+        json.dumps(
+            {
+                "ph": "C",
+                "name": "power (W)",
+                "pid": _MACHINE,
+                "ts": start_s * 1e6,
+                "args": dict(zip(profile.watts, watts, strict=True)),
+            }
+        )
+        for start_s, *watts in zip(profile.edges_s, *profile.watts.values(), strict=False)
+        if watts
+    ]
+
+
+def _metadata(what: str, process: int, thread: int, name: str) -> str:
+    event: dict[str, Any] = {"ph": "M", "name": what, "pid": process, "tid": thread, "args": {"name": name}}
+    return json.dumps(event)
+
+
+def _us(time_ns: int) -> str:
+    return f"{time_ns // 1000}.{time_ns % 1000:03}"

@@ -1,0 +1,77 @@
+"""What a what-if's report says."""
+
+from archsim.explore.break_even import BreakEven
+from archsim.explore.whatif import BASELINE, WhatIf, Winner
+from archsim.report.run import warning_table
+from archsim.report.tables import NOT_MODELLED, Block, Table, between, percent, si
+
+SHOWN_ITEMS = 10
+
+
+def describe_whatif(whatif: WhatIf) -> list[Block]:
+    rows = [
+        [
+            x.case,
+            x.workload,
+            si(x.energy_j, "J"),
+            NOT_MODELLED if x.ratio is None else f"{x.ratio:.3f}x",
+            si(x.average_power_w, "W"),
+            si(x.energy_per_success_j, "J"),
+            f"\N{PLUS-MINUS SIGN}{percent(x.interval[1] - x.interval[0], sum(x.interval))}"
+            if x.interval
+            else NOT_MODELLED,
+            percent(x.assumed_energy_share),
+        ]
+        for x in [*whatif.baseline, *whatif.cases]
+    ]
+    header = [
+        "case",
+        "workload",
+        "energy",
+        "change",
+        "power",
+        f"per successful {whatif.job_name}",
+        "95%",
+        "assumed",
+    ]
+    changes = "".join(f", {path}={value}" for path, value in whatif.overrides.items())
+    blocks: list[Block] = [Table(f"Energy on {whatif.machine}{changes}", header, rows, 2)]
+    if whatif.sensitivity:
+        blocks.append(_sensitivity(whatif))
+    blocks += warning_table(whatif.warnings)
+    for winner in whatif.winners:
+        flips = [_flip(flip) for flip in whatif.break_even if flip.case == winner.case]
+        if not flips and winner.case != BASELINE and not any(winner.case in text for text in whatif.warnings):
+            flips = ["No multiplier changes the winner."]
+        blocks.append(" ".join([_winner(winner), *flips]))
+    return blocks
+
+
+def _sensitivity(whatif: WhatIf) -> Table:
+    compares = bool(whatif.winners)
+    rows = [
+        [
+            x.item,
+            "assumed" if x.assumed else "sourced",
+            percent(x.share),
+            *[f"{x.flips_at:.3g}x, to {x.flips_to}" if x.flips_at else "never"] * compares,
+        ]
+        for x in whatif.sensitivity[:SHOWN_ITEMS]
+    ]
+    header = ["item", "figure", "of energy", *["winner changes at"] * compares]
+    return Table("The prices that the answer depends on most", header, rows, 2)
+
+
+def _winner(winner: Winner) -> str:
+    sentence = f"{winner.case}: {winner.workload} is cheapest"
+    if winner.margin is not None:
+        sentence += f", and {winner.runner_up} costs {winner.margin:.3f}x as much"
+        sentence += between(*winner.interval or (None, None))
+    return sentence + ", which is too close to call" * (winner.sure is False) + "."
+
+
+def _flip(flip: BreakEven) -> str:
+    where = ", ".join(f"{name}={factor:.6g}" for name, factor in flip.scales.items())
+    return (
+        f"Above {where}{between(*flip.interval or (None, None))} {flip.above} takes over from {flip.below}."
+    )
