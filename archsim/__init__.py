@@ -1,49 +1,20 @@
-"""archsim: cycles and joules for the computer inside a robot."""
+"""archsim: cycles and joules for the computer inside a robot.
 
-from archsim.base.errors import InputError
-from archsim.base.version import VERSION as __version__
-from archsim.catalog.machines import machine
-from archsim.catalog.simulate import simulate
-from archsim.catalog.workloads import train, workload
-from archsim.explore.results import Sweep
-from archsim.explore.sweep import sweep
-from archsim.explore.whatif import WhatIf, whatif
-from archsim.geometry.robot import Robot
-from archsim.geometry.world import World
-from archsim.hardware.kinds import register_unit
-from archsim.hardware.machine import Machine
-from archsim.report.pages import write_report
-from archsim.report.timeline import write_timeline
-from archsim.sim.result import Result
-from archsim.trace.capture.api import capture, record_module
-from archsim.trace.network import Layer, Network, Operand, linear
-from archsim.trace.recorder import Recorder
-from archsim.trace.trace import Trace
+The names of `archsim.api` are imported on first use, so that a command or a worker loads only what it needs.
+"""
 
-__all__ = [
-    "InputError",
-    "Layer",
-    "Machine",
-    "Network",
-    "Operand",
-    "Recorder",
-    "Result",
-    "Robot",
-    "Sweep",
-    "Trace",
-    "WhatIf",
-    "World",
-    "__version__",
-    "capture",
-    "linear",
-    "machine",
-    "record_module",
-    "register_unit",
-    "simulate",
-    "sweep",
-    "train",
-    "whatif",
-    "workload",
-    "write_report",
-    "write_timeline",
-]
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from archsim.api import *  # noqa: F403
+else:
+
+    def __getattr__(name: str) -> Any:
+        api = importlib.import_module("archsim.api")
+        if name != "__all__" and name not in api.__all__:
+            raise AttributeError(f"module 'archsim' has no attribute '{name}'")
+        return getattr(api, name)
+
+    def __dir__() -> list[str]:
+        return list(__getattr__("__all__"))

@@ -1,8 +1,20 @@
-"""`python -m archsim`."""
+"""`archsim` and `python -m archsim`."""
 
+import gc
 import sys
 
-from archsim.cli.main import main
+
+def start() -> int:
+    # Importing numba leaves a great many objects for good. Searching them for garbage, during the
+    # imports and again at exit, was a fifth of a short run (benchmarks/scalesim_process.py).
+    gc.set_threshold(200_000)
+    from archsim.cli.main import main
+
+    try:
+        return main()
+    finally:
+        gc.freeze()
+
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(start())

@@ -53,9 +53,7 @@ def sweep(vary):
         single = run(*(f"--set={path}={row[path]}" for path in vary))
         assert (row["time_s"], row["energy_j"]) == (repr(single["time_s"]), repr(single["energy_j"]))
     megabytes = usage.ru_maxrss * 1024 / 1e6
-    print(
-        f"{len(rows):6,} points {seconds:6.1f} s, largest process {megabytes:.0f} MB, {CHECKED} equal their run"
-    )
+    print(f"{len(rows):6,} points {seconds:6.1f} s, peak {megabytes:.0f} MB, {CHECKED} equal their run")
     return seconds, megabytes
 
 

@@ -24,10 +24,8 @@ from archsim.cli.options import (
     progress_bar,
 )
 from archsim.report.contents import describe_catalog, describe_machine, describe_trace
-from archsim.report.pages import write_report
 from archsim.report.run import describe_result
 from archsim.report.terminal import print_blocks
-from archsim.report.timeline import write_timeline
 
 
 def run(
@@ -51,8 +49,12 @@ def run(
         trace = workloads.workload(workload, assignments("--param", params), format=format, progress=progress)
     result = simulate(trace, machine)
     if timeline:
+        from archsim.report.timeline import write_timeline
+
         write_timeline(result, timeline)
     if report:
+        from archsim.report.pages import write_report
+
         write_report(result, report)
     if as_json:
         print_json(result.to_dict())

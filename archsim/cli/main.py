@@ -9,7 +9,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 from archsim.base.errors import InputError
 from archsim.base.version import VERSION
-from archsim.cli import commands, explore
+from archsim.cli import commands
 
 BAD_INPUT = 2
 INTERRUPTED = 130
@@ -25,8 +25,17 @@ app = App(
     suppress_keyboard_interrupt=False,
 )
 app.command(commands.run)
-app.command(explore.sweep)
-app.command(explore.whatif)
+# By name, so that the other commands do not wait for these to be imported.
+app.command(
+    "archsim.cli.explore:sweep",
+    name="sweep",
+    help="Simulate a grid or a random sample of machines and parameters.",
+)
+app.command(
+    "archsim.cli.explore:whatif",
+    name="whatif",
+    help="Scale the power of units, and find where the winner changes.",
+)
 app.command(commands.record)
 app.command(commands.inspect)
 app.command(commands.train)

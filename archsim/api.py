@@ -1,0 +1,49 @@
+"""The public API, which `archsim` itself offers under the same names."""
+
+from archsim.base.errors import InputError
+from archsim.base.version import VERSION as __version__
+from archsim.catalog.machines import machine
+from archsim.catalog.simulate import simulate
+from archsim.catalog.workloads import train, workload
+from archsim.explore.results import Sweep
+from archsim.explore.sweep import sweep
+from archsim.explore.whatif import WhatIf, whatif
+from archsim.geometry.robot import Robot
+from archsim.geometry.world import World
+from archsim.hardware.kinds import register_unit
+from archsim.hardware.machine import Machine
+from archsim.report.pages import write_report
+from archsim.report.timeline import write_timeline
+from archsim.sim.result import Result
+from archsim.trace.capture.api import capture, record_module
+from archsim.trace.network import Layer, Network, Operand, linear
+from archsim.trace.recorder import Recorder
+from archsim.trace.trace import Trace
+
+__all__ = [
+    "InputError",
+    "Layer",
+    "Machine",
+    "Network",
+    "Operand",
+    "Recorder",
+    "Result",
+    "Robot",
+    "Sweep",
+    "Trace",
+    "WhatIf",
+    "World",
+    "__version__",
+    "capture",
+    "linear",
+    "machine",
+    "record_module",
+    "register_unit",
+    "simulate",
+    "sweep",
+    "train",
+    "whatif",
+    "workload",
+    "write_report",
+    "write_timeline",
+]
