@@ -10,7 +10,11 @@ from types import ModuleType
 from archsim.base.errors import InputError, suggest
 from archsim.base.settings import Setting
 
-ALGORITHMS = {"mpnet": "archsim.algorithms.planning.mpnet"}
+ALGORITHMS = {
+    "mpnet": "archsim.algorithms.planning.mpnet",
+    "octomap": "archsim.algorithms.mapping.octomap",
+    "gmmap": "archsim.algorithms.mapping.gmmap",
+}
 
 
 def algorithm_module(algorithm: Setting, module: str) -> ModuleType:
@@ -20,6 +24,8 @@ def algorithm_module(algorithm: Setting, module: str) -> ModuleType:
     try:
         return importlib.import_module(f"{ALGORITHMS[name]}.{module}")
     except ModuleNotFoundError as error:
+        if error.name == f"{ALGORITHMS[name]}.training":
+            raise InputError(f"{name} learns nothing", "train a neural workload, such as mpnet-2d") from None
         if error.name != "torch":
             raise
         raise InputError(

@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import os
 from collections.abc import Callable
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from archsim.trace.trace import Trace
 
 def cached_recording(algorithm: str, parameters: BaseModel, record: Callable[[], Trace]) -> Trace:
     """The key covers the parameters, the contents of the files that they name, and the package's code."""
-    files = [file_hash(value) for _, value in parameters if isinstance(value, Path)]
+    files = [_contents(value) for _, value in parameters if isinstance(value, Path)]
     key = hashlib.sha256(repr([source_hash(), parameters.model_dump_json(), files]).encode()).hexdigest()
     path = cache_folder() / "recordings" / f"{algorithm}-{key[:24]}.trace"
     with contextlib.suppress(InputError):
@@ -24,3 +25,11 @@ def cached_recording(algorithm: str, parameters: BaseModel, record: Callable[[],
     with contextlib.suppress(InputError):
         trace.save(path)
     return trace
+
+
+def _contents(path: Path) -> object:
+    """A folder may hold gigabytes of images, so its files are known by name, size and time of change."""
+    if not path.is_dir():
+        return file_hash(path) if path.is_file() else None
+    found = (Path(root, name) for root, _, names in os.walk(path, followlinks=True) for name in names)
+    return sorted((str(x.resolve()), x.stat().st_size, x.stat().st_ctime_ns) for x in found if x.is_file())

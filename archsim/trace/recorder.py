@@ -87,6 +87,7 @@ class Recorder:
         self._with_fallback: set[int] = set()
         self._versions: dict[str | None, dict[str, int]] = defaultdict(dict)
         self._notes: dict[str, None] = {}
+        self._next_address = 2**20
         self._finished = False
 
     @contextmanager
@@ -157,6 +158,12 @@ class Recorder:
         for start, stop in _pieces(total):
             shares = [count * stop // total - count * start // total for count in counts]
             self._add(Op.COMPUTE, (*shares, stop - start), accesses=tuple(c[start:stop] for c in columns))
+
+    def allocate(self, size_bytes: int) -> int:
+        """An address for a data structure of this size, the same in every recording. Aligned to 64 bytes."""
+        address = self._next_address
+        self._next_address += 64 * ceil_div(amount("size_bytes", size_bytes), 64)
+        return address
 
     def requests(
         self,

@@ -1,0 +1,1 @@
+"""Mappers, and the depth sequences that they read."""

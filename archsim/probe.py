@@ -1,0 +1,41 @@
+"""`from archsim.probe import ...`: recording from inside numba kernels. See docs/traces.md."""
+
+from archsim.trace.probe import (
+    BRANCH,
+    FP,
+    FP_DIV,
+    INT,
+    INT_DIV,
+    INT_MUL,
+    LOAD,
+    STORE,
+    VECTOR_FP,
+    VECTOR_INT,
+    VECTOR_LOAD,
+    VECTOR_STORE,
+    chase,
+    count,
+    load,
+    probe,
+    store,
+)
+
+__all__ = [
+    "BRANCH",
+    "FP",
+    "FP_DIV",
+    "INT",
+    "INT_DIV",
+    "INT_MUL",
+    "LOAD",
+    "STORE",
+    "VECTOR_FP",
+    "VECTOR_INT",
+    "VECTOR_LOAD",
+    "VECTOR_STORE",
+    "chase",
+    "count",
+    "load",
+    "probe",
+    "store",
+]

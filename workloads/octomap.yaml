@@ -1,0 +1,2 @@
+description: OctoMap casts every ray of a depth sequence into an octree
+algorithm: octomap
