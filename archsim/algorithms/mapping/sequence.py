@@ -1,0 +1,78 @@
+"""The posed RGB-D frames that a mapper is given: a TUM-layout folder, or else a rendered room."""
+
+import dataclasses
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from archsim.algorithms.mapping.frames import TUM_CAMERA, Frame
+from archsim.algorithms.mapping.room import Room
+from archsim.algorithms.mapping.tum import INTRINSICS, Folder
+from archsim.algorithms.planning.mpnet.seeds import Seed
+from archsim.base.errors import InputError
+from archsim.base.quantities import Count, Number
+
+ROOM_FRAMES = 5
+Positive = Annotated[Number, Field(gt=0)]
+
+
+class SequenceParameters(BaseModel, frozen=True, extra="forbid"):
+    sequence: Path | None = Field(default=None, description="A TUM-layout folder; without, a rendered room.")
+    frames: Count | None = Field(
+        default=None,
+        description=f"The first N frames; without, all of a folder or {ROOM_FRAMES} of the room.",
+    )
+    stride: Count = Field(default=1, description="Keeps pixels whose row and column are multiples of it.")
+    seed: Seed = Field(default=0, description="Chooses the rendered room and the camera's path.")
+    fx: Positive | None = Field(default=None, description="Focal length across, in pixels at stride 1.")
+    fy: Positive | None = Field(default=None, description="Focal length down, in pixels at stride 1.")
+    cx: Number | None = Field(default=None, description="Column of the optical axis at stride 1.")
+    cy: Number | None = Field(default=None, description="Row of the optical axis at stride 1.")
+    depth_scale: Positive | None = Field(default=None, description="The pixel value of 1 m in a folder.")
+
+
+class Sequence:
+    """Frames are read on demand. `skipped_depths` counts each frame once, however often it is iterated."""
+
+    def __init__(self, source: Folder | Room, stride: int, described: dict[str, Any]) -> None:
+        self.notes = source.notes
+        self.described = described
+        self._source = source
+        self._stride = stride
+        self._skipped: dict[int, int] = {}
+
+    def __len__(self) -> int:
+        return len(self._source)
+
+    def __iter__(self) -> Iterator[Frame]:
+        for index in range(len(self)):
+            frame = self.frame(index)
+            self._skipped[index] = frame.depth.size - int(np.count_nonzero(frame.depth))
+            yield frame
+
+    @property
+    def skipped_depths(self) -> int:
+        return sum(self._skipped.values())
+
+    def frame(self, index: int, stride: int | None = None) -> Frame:
+        """A stride given here replaces the sequence's own."""
+        return self._source.frame(range(len(self))[index], stride or self._stride)
+
+
+def open_sequence(parameters: SequenceParameters) -> Sequence:
+    given = parameters.model_dump(include={*INTRINSICS, "depth_scale"}, exclude_none=True)
+    described = parameters.model_dump(mode="json")
+    source: Folder | Room
+    if parameters.sequence is None:
+        if "depth_scale" in given:
+            raise InputError("the rendered room has none", "give `sequence` too", key="depth_scale")
+        camera = dataclasses.replace(TUM_CAMERA, **given)
+        source = Room(parameters.seed, camera, parameters.frames or ROOM_FRAMES)
+    else:
+        source = Folder(parameters.sequence, given, parameters.frames)
+        described |= {"sequence": parameters.sequence.resolve().name, "depth_scale": source.depth_scale}
+    described |= {"frames": len(source)} | {name: getattr(source.camera, name) for name in INTRINSICS}
+    return Sequence(source, parameters.stride, described)

@@ -1,0 +1,139 @@
+"""A folder in the layout of the TUM RGB-D benchmark. Lens distortion is not modelled."""
+
+import bisect
+import functools
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from archsim.algorithms.mapping.frames import TUM_CAMERA, TUM_DEPTH_SCALE, Camera, Colours, Frame
+from archsim.algorithms.mapping.tum_lists import Listed, read_camera, read_images, read_trajectory
+from archsim.base.arrays import Floats
+from archsim.base.errors import InputError
+
+# The default of the benchmark's associate.py: over half a frame at 30 Hz, and under a whole one.
+MAX_COLOUR_OFFSET_S = 0.02
+INTRINSICS = ("fx", "fy", "cx", "cy")
+
+
+class Folder:
+    """The first `count` depth frames that have a pose. `given` overrides the figures of camera.txt."""
+
+    def __init__(self, path: Path, given: dict[str, float], count: int | None) -> None:
+        if not (path / "depth.txt").is_file():
+            cause = "has no depth.txt" if path.is_dir() else "is not a folder"
+            raise InputError(cause, "name the unpacked folder that holds depth.txt and groundtruth.txt", path)
+        self.notes: list[str] = []
+        self._path = path
+        self._posed = self._pose_frames(count)
+        for listed, _ in self._posed:
+            _check_exists(listed)
+        written = read_camera(path / "camera.txt") if (path / "camera.txt").exists() else {}
+        figures = written | given
+        self.camera = self._camera(figures, *_open(self._posed[0][0]).size)
+        self.depth_scale = figures.get("depth_scale", TUM_DEPTH_SCALE)
+
+    def __len__(self) -> int:
+        return len(self._posed)
+
+    def frame(self, index: int, stride: int) -> Frame:
+        listed, pose = self._posed[index]
+        image = self._open_sized(listed)
+        if not image.mode.startswith(("I", "F")):
+            cause = f"is an 8-bit or colour image (mode {image.mode}), which cannot hold depth"
+            raise _bad_image(listed, cause, "use the 16-bit PNG or float TIFF that the sensor gave")
+        with np.errstate(invalid="ignore", over="ignore"):
+            depth = (np.asarray(image)[::stride, ::stride] / self.depth_scale).astype(np.float32, order="C")
+        depth[~(np.isfinite(depth) & (depth > 0))] = 0
+        colour = functools.partial(self._colour, listed, stride)
+        origin = f"{listed.listing}:{listed.line}"
+        return Frame(listed.time_s, depth, pose.copy(), self.camera.strided(stride), origin, colour)
+
+    def _pose_frames(self, count: int | None) -> list[tuple[Listed, Floats]]:
+        depths = read_images(self._path / "depth.txt")
+        trajectory = read_trajectory(self._path / "groundtruth.txt")
+        posed: list[tuple[Listed, Floats]] = []
+        left_out = 0
+        for listed in depths:
+            if (pose := trajectory.pose(listed.time_s)) is None:
+                left_out += 1
+                continue
+            posed.append((listed, pose))
+            if len(posed) == count:
+                break
+        if not posed:
+            raise InputError(
+                f"no depth frame has a pose: the poses run from {trajectory.times_s[0]:.3f} to "
+                f"{trajectory.times_s[-1]:.3f} s, the frames from {depths[0].time_s:.3f} to "
+                f"{depths[-1].time_s:.3f} s",
+                "check that both files are of one recording, with times in seconds",
+                self._path / "groundtruth.txt",
+            )
+        if left_out:
+            self.notes.append(
+                f"Depth frames left out for want of a pose: {left_out}. They lie before or after "
+                f"groundtruth.txt, or in a gap of over {trajectory.gap_s:.2g} s in it."
+            )
+        if count is not None and len(posed) < count:
+            self.notes.append(f"{count} frames were asked for, but the sequence has only {len(posed)}.")
+        return posed
+
+    def _camera(self, figures: dict[str, float], width: int, height: int) -> Camera:
+        written = figures.get("width", width), figures.get("height", height)
+        if written != (width, height):
+            cause = f"is for {written[0]:g}x{written[1]:g} images, but the depth is {width}x{height}"
+            raise InputError(cause, "give the figures of the images as they are", self._path / "camera.txt")
+        defaults = {name: getattr(TUM_CAMERA, name) for name in INTRINSICS if name not in figures}
+        if defaults and (width, height) != (TUM_CAMERA.width, TUM_CAMERA.height):
+            cause = f"the images are {width}x{height}, and TUM's default intrinsics fit only 640x480"
+            raise InputError(cause, f"give {', '.join(defaults)} as parameters or in camera.txt", self._path)
+        if "depth_scale" not in figures:
+            defaults["depth_scale"] = TUM_DEPTH_SCALE
+        if defaults:
+            listing = ", ".join(f"{name} = {value:g}" for name, value in defaults.items())
+            self.notes.append(f"TUM's defaults are assumed: {listing}. Parameters or camera.txt set them.")
+        fx, fy, cx, cy = ((defaults | figures)[name] for name in INTRINSICS)
+        return Camera(fx, fy, cx, cy, width, height)
+
+    @functools.cached_property
+    def _colours(self) -> list[Listed]:
+        return read_images(self._path / "rgb.txt")
+
+    def _colour(self, depth: Listed, stride: int) -> Colours:
+        after = bisect.bisect(self._colours, depth.time_s, key=lambda listed: listed.time_s)
+        neighbours = self._colours[max(after - 1, 0) : after + 1]
+        nearest = min(neighbours, key=lambda listed: abs(listed.time_s - depth.time_s))
+        if (offset_s := abs(nearest.time_s - depth.time_s)) > MAX_COLOUR_OFFSET_S:
+            raise InputError(
+                f"no colour image lies within {MAX_COLOUR_OFFSET_S} s; the nearest is {offset_s:.3f} s away",
+                "add its image to rgb.txt, or remove this line",
+                depth.listing,
+                depth.line,
+            )
+        return np.array(np.asarray(self._open_sized(nearest).convert("RGB"))[::stride, ::stride], order="C")
+
+    def _open_sized(self, listed: Listed) -> Image.Image:
+        image, camera = _open(listed), self.camera
+        if image.size != (camera.width, camera.height):
+            cause = f"is {image.width}x{image.height}, but the first depth is {camera.width}x{camera.height}"
+            raise _bad_image(listed, cause, "give all images one size")
+        return image
+
+
+def _open(listed: Listed) -> Image.Image:
+    _check_exists(listed)
+    try:
+        with Image.open(listed.image) as image:
+            return image.copy()
+    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
+        raise _bad_image(listed, f"cannot be read as an image ({error})", "copy it again") from None
+
+
+def _check_exists(listed: Listed) -> None:
+    if not listed.image.is_file():
+        raise _bad_image(listed, "is missing", "restore it, or remove this line")
+
+
+def _bad_image(listed: Listed, cause: str, remedy: str) -> InputError:
+    return InputError(f"{listed.image} {cause}", remedy, listed.listing, listed.line)
