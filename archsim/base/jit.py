@@ -55,9 +55,10 @@ def jit(function: Kernel) -> Kernel:
 def jit_in_place(function: Kernel) -> Kernel:
     """For a kernel that neither makes nor returns an array, so that numba need not count references.
 
-    The counting was most of the replay kernel's time (benchmarks/replay_speed.py).
+    Counting them, and passing arrays from call to call, was most of the replay kernel's time
+    (benchmarks/replay_speed.py).
     """
-    return _compile(function, _nrt=False)
+    return _compile(function, _nrt=False, forceinline=True)
 
 
 def _compile(function: Kernel, **options: bool) -> Kernel:

@@ -34,6 +34,7 @@ class Outcome:
     time_s: float
     energy_j: float | None
     average_power_w: float | None
+    success_rate: float | None
     energy_per_success_j: float | None
     interval: Interval | None
     ratio: float | None
@@ -150,6 +151,7 @@ def _outcome(case: str, name: str, result: Result, baseline: Result) -> Outcome:
         time_s=result.time_s,
         energy_j=result.energy_j,
         average_power_w=result.average_power_w,
+        success_rate=result.quality.get("success_rate"),
         energy_per_success_j=result.energy_per_success_j,
         interval=result.intervals["energy_per_success_j"],
         ratio=(result.energy_j or 0) / baseline.energy_j if baseline.energy_j else None,

@@ -20,7 +20,7 @@ def print_blocks(blocks: Iterable[Block]) -> None:
         if index:
             console.print()
         if isinstance(block, str):
-            console.print(block)
+            console.print(block, soft_wrap=not console.is_terminal)
             continue
         console.print(block.title, style="bold")
         has_header = bool(block.header)

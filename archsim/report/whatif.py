@@ -15,7 +15,7 @@ def describe_whatif(whatif: WhatIf) -> list[Block]:
             x.workload,
             si(x.energy_j, "J"),
             NOT_MODELLED if x.ratio is None else f"{x.ratio:.3f}x",
-            si(x.average_power_w, "W"),
+            percent(x.success_rate),
             si(x.energy_per_success_j, "J"),
             f"\N{PLUS-MINUS SIGN}{percent(x.interval[1] - x.interval[0], sum(x.interval))}"
             if x.interval
@@ -29,7 +29,7 @@ def describe_whatif(whatif: WhatIf) -> list[Block]:
         "workload",
         "energy",
         "change",
-        "power",
+        "success",
         f"per successful {whatif.job_name}",
         "95%",
         "assumed",

@@ -113,7 +113,15 @@ def plain_log_ticks(axis: Axis) -> None:
     low, high = axis.get_view_interval()
     decades = math.log10(high / low)
     axis.set_major_locator(
-        LogLocator(subs=range(1, 10) if decades < 0.8 else (1, 2, 5) if decades < 3 else (1,))
+        LogLocator(
+            subs=range(1, 10)
+            if decades < 0.7
+            else (1, 2, 3, 5, 7)
+            if decades < 1.5
+            else (1, 2, 5)
+            if decades < 3
+            else (1,)
+        )
     )
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     axis.set_minor_formatter(NullFormatter())

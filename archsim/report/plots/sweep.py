@@ -47,6 +47,7 @@ def pareto(sweep: Sweep, x: str | None = None, y: str | None = None) -> Plot:
     styles["Pareto front"] |= {
         "linestyle": "-" if {x, y} == set(sweep.goals.objectives) else "",
         "linewidth": 0.8,
+        "drawstyle": "steps-pre" if sweep.goals.objectives.get(x) == -1 else "steps-post",
     }
     used = set()
     for index, workload in enumerate(sweep.workloads):

@@ -56,12 +56,15 @@ def break_even(whatif: WhatIf, case: str | None = None) -> Plot:
     for flip in flips:
         place = (flip.multiplier, flip.energy_per_success_j * up)
         axes.plot(*place, "o", color="black", markersize=5)
-        axes.annotate(f"{flip.multiplier:.3g}x", place, (5, -12), textcoords="offset points", fontsize=9)
+        axes.annotate(
+            f"{flip.multiplier:.3g}x", place, (0, -13), textcoords="offset points", ha="center", fontsize=9
+        )
     label = f"multiplier of {lead}" + f", along {case}" * (len(cases[case]) > 1)
     axes.set(
         xlabel=f"{literal(label, 70)} (x)",
         ylabel=f"energy per successful {literal(whatif.job_name)} ({unit})",
     )
+    axes.margins(y=0.12)
     plain_log_ticks(axes.xaxis)
     plain_log_ticks(axes.yaxis)
     plot.key(lines, list(curves))
