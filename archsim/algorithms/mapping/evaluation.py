@@ -10,6 +10,8 @@ from archsim.base.arrays import Floats, spans
 
 PIXEL_STRIDE = 16
 FREE_STEP_M = 0.1
+# A float image can put the sky at any distance, and each metre of a ray costs ten points.
+MAX_RAY_M = 100
 FEW_FRAMES = 10
 FRAME_STRIDE = 5
 
@@ -21,10 +23,10 @@ def auc(sequence: Sequence, occupancy: Callable[[Floats], Floats]) -> float | No
     """
     occupied, free = [np.empty(0)], [np.empty(0)]
     for index in range(0, len(sequence), 1 if len(sequence) <= FEW_FRAMES else FRAME_STRIDE):
-        ends, between = query_points(sequence.frame(index, PIXEL_STRIDE))
-        if len(ends) and len(between):
-            occupied.append(occupancy(ends))
-            free.append(occupancy(between))
+        ends_and_between = query_points(sequence.frame(index, PIXEL_STRIDE))
+        for scores, points in zip((occupied, free), ends_and_between, strict=True):
+            if len(points):
+                scores.append(occupancy(points))
     return area_under_roc(np.concatenate(occupied), np.concatenate(free))
 
 
@@ -32,6 +34,7 @@ def query_points(frame: Frame) -> tuple[Floats, Floats]:
     """The end of each ray, and the points at 0.1, 0.2, ... m from the camera that are short of it."""
     ends, eye = frame.points(), frame.pose[:3, 3]
     lengths = np.linalg.norm(ends - eye, axis=1)
+    ends, lengths = ends[lengths <= MAX_RAY_M], lengths[lengths <= MAX_RAY_M]
     counts = np.maximum(np.ceil(lengths / FREE_STEP_M).astype(np.int64) - 1, 0)
     steps = np.repeat((ends - eye) * (FREE_STEP_M / lengths[:, None]), counts, axis=0)
     return ends, eye + steps * spans(np.ones_like(counts), counts)[:, None]

@@ -10,8 +10,8 @@ from pydantic import BaseModel, Field
 
 from archsim.algorithms.mapping.frames import TUM_CAMERA, Frame
 from archsim.algorithms.mapping.room import Room
+from archsim.algorithms.mapping.scale_check import scale_notes
 from archsim.algorithms.mapping.tum import INTRINSICS, Folder
-from archsim.algorithms.planning.mpnet.seeds import Seed
 from archsim.base.errors import InputError
 from archsim.base.quantities import Count, Number
 
@@ -26,7 +26,9 @@ class SequenceParameters(BaseModel, frozen=True, extra="forbid"):
         description=f"The first N frames; without, all of a folder or {ROOM_FRAMES} of the room.",
     )
     stride: Count = Field(default=1, description="Keeps pixels whose row and column are multiples of it.")
-    seed: Seed = Field(default=0, description="Chooses the rendered room and the camera's path.")
+    seed: int = Field(
+        default=0, ge=0, lt=2**63, description="Chooses the rendered room and the camera's path."
+    )
     fx: Positive | None = Field(default=None, description="Focal length across, in pixels at stride 1.")
     fy: Positive | None = Field(default=None, description="Focal length down, in pixels at stride 1.")
     cx: Number | None = Field(default=None, description="Column of the optical axis at stride 1.")
@@ -73,6 +75,7 @@ def open_sequence(parameters: SequenceParameters) -> Sequence:
         source = Room(parameters.seed, camera, parameters.frames or ROOM_FRAMES)
     else:
         source = Folder(parameters.sequence, given, parameters.frames)
+        source.notes += scale_notes(source)
         described |= {"sequence": parameters.sequence.resolve().name, "depth_scale": source.depth_scale}
     described |= {"frames": len(source)} | {name: getattr(source.camera, name) for name in INTRINSICS}
     return Sequence(source, parameters.stride, described)

@@ -31,6 +31,7 @@ class Folder:
             _check_exists(listed)
         written = read_camera(path / "camera.txt") if (path / "camera.txt").exists() else {}
         figures = written | given
+        self.poses = np.array([pose for _, pose in self._posed])
         self.camera = self._camera(figures, *_open(self._posed[0][0]).size)
         self.depth_scale = figures.get("depth_scale", TUM_DEPTH_SCALE)
 
