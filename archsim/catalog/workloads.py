@@ -16,6 +16,7 @@ from archsim.catalog.algorithms import algorithm_module
 from archsim.catalog.lookup import built_in, find, follow
 from archsim.catalog.machines import machines
 from archsim.catalog.recordings import cached_recording
+from archsim.trace.importers.address_traces import read_dinero, read_lackey
 from archsim.trace.importers.memory_traces import read_dramsim3, read_ramulator
 from archsim.trace.importers.scalesim import read_scalesim
 from archsim.trace.trace import Trace
@@ -24,6 +25,8 @@ FORMATS: dict[str, Callable[[Path], Trace]] = {
     "scalesim": read_scalesim,
     "dramsim3": read_dramsim3,
     "ramulator": read_ramulator,
+    "lackey": read_lackey,
+    "dinero": read_dinero,
 }
 _KEYS = ("description", "extends", "algorithm", "params", "recording")
 

@@ -25,7 +25,9 @@ Sets = Annotated[
 Params = Annotated[
     list[str] | None, Parameter(name="--param", help="NAME=VALUE: changes the workload. Repeatable.")
 ]
-Format = Annotated[str | None, Parameter(help="For another tool's file: scalesim, dramsim3 or ramulator.")]
+Format = Annotated[
+    str | None, Parameter(help="For another tool's file: scalesim, dramsim3, ramulator, lackey or dinero.")
+]
 Json = Annotated[bool, Parameter(name="--json", help="Print one JSON object instead of tables.")]
 Report = Annotated[Path | None, Parameter(help="Also write an HTML report with plots to this file.")]
 Out = Parameter(name=["--out", "-o"])

@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
@@ -32,7 +33,7 @@ _UNPADDED = r"0x[0-9a-f]{1,32}|[1-9]\d{0,31}|0"
 
 
 @dataclass(frozen=True)
-class _Lines:
+class Lines:
     """Some lines of one file, split into a column for each field."""
 
     path: AnyPath
@@ -43,7 +44,7 @@ class _Lines:
     def integers(self, field: int, parse: Callable[[str], int], what: str, most: int) -> Array:
         """A field that a line leaves out is 0."""
         values = list(map(parse, self.fields[field]))
-        if max(values) > most:
+        if max(values, default=0) > most:
             index = next(index for index, value in enumerate(values) if value > most)
             cause = f"the {what} {self.fields[field][index]} is too large"
             raise InputError(cause, f"keep it at most {most:#x}", self.path, self.numbers[index])
@@ -59,7 +60,7 @@ class _Lines:
         return np.array([word.upper() in _WRITES for word in self.fields[field]])
 
 
-def _hex(text: str) -> int:
+def read_hex(text: str) -> int:
     return int(text, 16)
 
 
@@ -67,20 +68,20 @@ def _decimal_or_hex(text: str) -> int:
     return int(text, 16) if text[1:2] in ("x", "X") else int(text or 0)
 
 
-def _record_timed(recorder: Recorder, lines: _Lines) -> None:
+def _record_timed(recorder: Recorder, lines: Lines) -> None:
     cycles = lines.integers(2, int, "cycle", MAX_AMOUNT)
-    recorder.requests(lines.addresses(0, _hex), lines.writes(1), cycles, more=lines.more)
+    recorder.requests(lines.addresses(0, read_hex), lines.writes(1), cycles, more=lines.more)
 
 
-def _record_untimed(recorder: Recorder, lines: _Lines) -> None:
-    recorder.requests(lines.addresses(0, _hex), lines.writes(1), more=lines.more)
+def _record_untimed(recorder: Recorder, lines: Lines) -> None:
+    recorder.requests(lines.addresses(0, read_hex), lines.writes(1), more=lines.more)
 
 
-def _record_load_store(recorder: Recorder, lines: _Lines) -> None:
+def _record_load_store(recorder: Recorder, lines: Lines) -> None:
     recorder.requests(lines.addresses(1, _decimal_or_hex), lines.writes(0), more=lines.more)
 
 
-def _record_misses(recorder: Recorder, lines: _Lines) -> None:
+def _record_misses(recorder: Recorder, lines: Lines) -> None:
     """A write-back is the cache's doing: an access, but no instruction."""
     count = len(lines.numbers)
     pairs = np.column_stack([lines.addresses(field, _decimal_or_hex) for field in (1, 2)])
@@ -89,7 +90,7 @@ def _record_misses(recorder: Recorder, lines: _Lines) -> None:
     recorder.compute(int=lines.instructions(), load=count, addresses=pairs[present], sizes=1, writes=writes)
 
 
-def _record_accesses(recorder: Recorder, lines: _Lines) -> None:
+def _record_accesses(recorder: Recorder, lines: Lines) -> None:
     writes = lines.writes(2)
     stores = int(writes.sum())
     recorder.compute(
@@ -103,14 +104,21 @@ def _record_accesses(recorder: Recorder, lines: _Lines) -> None:
 
 
 @dataclass(frozen=True)
-class _Form:
+class Form:
     format: str
     name: str
     expected: str
     pattern: re.Pattern[str]
-    record: Callable[[Recorder, _Lines], None]
     lines_per_op: int = ACCESSES_PER_OP
+
+
+@dataclass(frozen=True, kw_only=True)
+class _MemoryForm(Form):
+    record: Callable[[Recorder, Lines], None]
     note: str = ""
+
+
+SomeForm = TypeVar("SomeForm", bound=Form)
 
 
 def _pattern(text: str) -> re.Pattern[str]:
@@ -121,53 +129,77 @@ _UNTIMED = "the trace has no times, so each request is offered as soon as the on
 _CPU = "the trace names no kinds of instruction, so all but loads and stores are assumed to be integer"
 
 _FORMS = (
-    _Form(
+    _MemoryForm(
         "dramsim3",
         "DRAMsim3",
         'a hexadecimal address, READ or WRITE, and a cycle, as in "0x1F40 READ 120"',
         _pattern(rf"({_HEX}) ({'|'.join(_DRAMSIM3_READS + _DRAMSIM3_WRITES)}) (\d{{1,32}})"),
-        _record_timed,
+        record=_record_timed,
     ),
-    _Form(
+    _MemoryForm(
         "ramulator",
         "Ramulator memory",
         'a hexadecimal address and R or W, as in "0x1f40 R"',
         _pattern(rf"({_HEX})(?: ([RW]))?"),
-        _record_untimed,
+        record=_record_untimed,
         note=_UNTIMED,
     ),
-    _Form(
+    _MemoryForm(
         "ramulator",
         "Ramulator load-store",
         'LD or ST and an address, as in "LD 0x1f40"',
         _pattern(rf"(LD|ST) ({_DECIMAL_OR_HEX})"),
-        _record_load_store,
+        record=_record_load_store,
         note=_UNTIMED,
     ),
-    _Form(
+    _MemoryForm(
         "ramulator",
         "Ramulator CPU",
         'an instruction count, a read address and perhaps a write-back address, as in "3 20734016"',
         _pattern(rf"(\d{{1,32}}) ({_UNPADDED})(?: ({_UNPADDED}))?"),
-        _record_misses,
-        CPU_LINES_PER_OP,
-        _CPU,
+        record=_record_misses,
+        lines_per_op=CPU_LINES_PER_OP,
+        note=_CPU,
     ),
-    _Form(
+    _MemoryForm(
         "ramulator",
         "Ramulator unfiltered CPU",
         'an instruction count, an address and R or W, as in "3 0x1f40 R"',
         _pattern(rf"(\d{{1,32}}) ({_UNPADDED}) ([RW])"),
-        _record_accesses,
-        CPU_LINES_PER_OP,
-        _CPU,
+        record=_record_accesses,
+        lines_per_op=CPU_LINES_PER_OP,
+        note=_CPU,
     ),
 )
 _DECODED = _pattern(r"[RW] \d+(?:\s*,\s*\d+)+")
-_CACHE_TRACES = {
-    "Valgrind lackey": _pattern(rf"==\d+==.*|[ILSM] {_HEX},\d+"),
-    "Dinero": _pattern(rf"[0-5] (?=\d*[a-f])[0-9a-f]+|[rwimcv] {_HEX} {_HEX}"),
-}
+
+# address_traces.py records these. They stand here so that each reader can name the others' formats.
+# A line may be two accesses.
+_PROGRAM_LINES_PER_OP = ACCESSES_PER_OP // 2
+LACKEY = Form(
+    "lackey",
+    "Valgrind lackey",
+    'I, L, S or M, a hexadecimal address and a size, as in "L 04a2c040,8" '
+    "(valgrind's --log-file keeps the program's own output apart)",
+    _pattern(rf"([ILSM]) ({_HEX})\s*,\s*(\d{{1,32}})"),
+    _PROGRAM_LINES_PER_OP,
+)
+DIN = Form(
+    "dinero",
+    "Dinero din",
+    'a label from 0 to 5 and a hexadecimal address, as in "0 1f40"',
+    _pattern(rf"([0-5]) ({_HEX})(?: .*)?"),
+    _PROGRAM_LINES_PER_OP,
+)
+EXTENDED_DIN = Form(
+    "dinero",
+    "Dinero extended din",
+    'r, w, i, m, c or v, and an address and a size in hexadecimal, as in "r 1f40 8"',
+    _pattern(rf"([rwimcv]) ({_HEX}) ({_HEX})(?: .*)?"),
+    _PROGRAM_LINES_PER_OP,
+)
+# Valgrind's own lines, with or without --time-stamp=yes, and those of --trace-superblocks=yes.
+VALGRIND_MESSAGE = _pattern(rf"(==|--|\*\*)(?:[\d:.]+ )?\d+\1|SB {_HEX}$")
 
 
 def read_dramsim3(path: AnyPath) -> Trace:
@@ -179,28 +211,39 @@ def read_ramulator(path: AnyPath) -> Trace:
     return _read(path, [form for form in _FORMS if form.format == "ramulator"])
 
 
-def _read(path: AnyPath, forms: Sequence[_Form]) -> Trace:
-    lines = ((number, text) for number, line in read_lines(path) if (text := line.strip()) and text[0] != "#")
+def _read(path: AnyPath, forms: Sequence[_MemoryForm]) -> Trace:
+    form, batches = read_batches(path, content_lines(path), forms)
+    recorder = Recorder(Path(path).name, job_name="trace")
+    if form.note:
+        recorder.note(form.note)
+    for batch in batches:
+        form.record(recorder, batch)
+    return recorder.finish()
+
+
+def content_lines(path: AnyPath) -> Iterator[tuple[int, str]]:
+    return ((number, text) for number, line in read_lines(path) if (text := line.strip()) and text[0] != "#")
+
+
+def read_batches(
+    path: AnyPath, lines: Iterator[tuple[int, str]], forms: Sequence[SomeForm]
+) -> tuple[SomeForm, Iterator[Lines]]:
+    """The form of the first line, which every line must have, and the lines an operation at a time."""
     if (first := next(lines, None)) is None:
         raise InputError("the trace is empty", f"expected lines of {forms[0].expected}", path)
     form = next((form for form in forms if form.pattern.fullmatch(first[1])), None)
     if form is None:
         raise _bad_line(path, *first, forms)
-    recorder = Recorder(Path(path).name, job_name="trace")
-    if form.note:
-        recorder.note(form.note)
-    for batch in _batches(path, itertools.chain([first], lines), form):
-        form.record(recorder, batch)
-    return recorder.finish()
+    return form, _batches(path, itertools.chain([first], lines), form)
 
 
-def _batches(path: AnyPath, lines: Iterator[tuple[int, str]], form: _Form) -> Iterator[_Lines]:
+def _batches(path: AnyPath, lines: Iterator[tuple[int, str]], form: Form) -> Iterator[Lines]:
     numbers: list[int] = []
     fields: list[str] = []
     match_line, width = form.pattern.fullmatch, form.pattern.groups
 
-    def batch(more: bool) -> _Lines:
-        return _Lines(path, numbers, [fields[field::width] for field in range(width)], more)
+    def batch(more: bool) -> Lines:
+        return Lines(path, numbers, [fields[field::width] for field in range(width)], more)
 
     for number, text in lines:
         if not (match := match_line(text)):
@@ -214,22 +257,24 @@ def _batches(path: AnyPath, lines: Iterator[tuple[int, str]], form: _Form) -> It
 
 
 def _bad_line(
-    path: AnyPath, number: int, text: str, forms: Sequence[_Form], is_first: bool = True
+    path: AnyPath, number: int, text: str, forms: Sequence[Form], is_first: bool = True
 ) -> InputError:
     shown = "".join(letter if letter.isprintable() else " " for letter in text[:60])
     cause, remedy = f'cannot read "{shown}"', f"expected {'; or '.join(form.expected for form in forms)}"
-    other = next((form for form in _FORMS if form.pattern.fullmatch(text)), None)
-    cache_trace = next((name for name, pattern in _CACHE_TRACES.items() if pattern.fullmatch(text)), None)
+    others = [form for form in (*_FORMS, LACKEY, DIN, EXTENDED_DIN) if form.pattern.fullmatch(text)]
+    if VALGRIND_MESSAGE.match(text):
+        others = [LACKEY]
     operation = _pattern(rf"{_HEX} ([a-z_]+)(?: \d+)?").fullmatch(text)
     if _DECODED.fullmatch(text):
         cause = f'"{shown}" is an address already decoded into channel, rank and so on (ReadWriteTrace)'
         remedy = 'give byte addresses, as in "LD 0x1f40", with --format ramulator'
-    elif other and is_first:
-        cause, remedy = f'"{shown}" is a line of a {other.name} trace', f"give --format {other.format}"
-    elif other:
+    elif others and is_first:
+        cause = f'"{shown}" is a line of a {" or a ".join(f"{form.name} trace" for form in others)}'
+        switch = f"give --format {' or '.join(form.format for form in others)}"
+        # din allows so much that a faulty line of another form often fits it.
+        remedy = f"{switch}; otherwise {remedy}" if others == [DIN] else switch
+    elif others:
         cause = f'"{shown}" is not in the form of the first line, that of a {forms[0].name} trace'
-    elif cache_trace:
-        cause = f'"{shown}" looks like a line of a {cache_trace} trace'
     elif operation and not _pattern("|".join(("R", *_DRAMSIM3_READS, *_WRITES))).fullmatch(operation[1]):
         cause = f'"{operation[1][:60]}" is not an operation'
     return InputError(cause, remedy, path, number)
