@@ -1,0 +1,1 @@
+"""The mapper of "GMMap: Memory-Efficient Continuous Occupancy Map Using Gaussian Mixture Model"."""
