@@ -159,7 +159,7 @@ class OctoMap:
     def _centres(self, occupied: bool) -> Floats:
         corners, sides, log_odds, is_leaf = self.nodes()
         wanted = is_leaf & ((log_odds >= 0) == occupied)
-        voxels = [np.empty((0, 3))]
+        voxels = [np.empty((0, 3), np.int64)]
         for side in np.unique(sides[wanted]):
             within = np.indices((side, side, side)).reshape(3, -1).T
             voxels.append((corners[wanted & (sides == side), None] + within).reshape(-1, 3))
