@@ -1,11 +1,5 @@
-description: A core and LPDDR4, with a zero-skipping DNN accelerator and a CDU array behind PCIe
-
-core:
-  part: cortex-a57
-  memory: dram
-
-dram:
-  part: lpddr4-2400
+description: The core of cpu-only, with a zero-skipping DNN accelerator and a CDU array behind PCIe
+extends: cpu-only
 
 link:
   kind: pcie

@@ -16,6 +16,18 @@ NETWORKS = [
 ]
 
 SLEEPY = {f"{unit}.sleep.{key}": "300 ns" for unit in ("core", "dnn", "cdu") for key in ("after", "wake")}
+CACHED = {
+    "core.caches": ["l1d", "l2"],
+    "l1d": {
+        "kind": "cache",
+        "node": "45 nm",
+        "size": "128 B",
+        "ways": 2,
+        "line": "32 B",
+        "latency_cycles": 2,
+    },
+    "l2": {"kind": "cache", "node": "45 nm", "size": "384 B", "ways": 3, "shared": True, "latency_cycles": 9},
+}
 
 motions = st.lists(
     st.integers(1, 40).flatmap(lambda poses: st.tuples(st.just(poses), st.integers(-1, poses - 1))),
@@ -58,12 +70,18 @@ machines = st.fixed_dictionaries(
         "dnn.sram": st.sampled_from(["512 B", "4 KiB", "64 KiB"]),
         "dnn.stream_block": st.sampled_from(["64 B", "4 KiB"]),
         "cdu.count": st.integers(1, 9),
+        "core.count": st.sampled_from([1, 1, 2]),
+        "core.out_of_order": st.booleans(),
         "core.reads_in_flight": st.integers(1, 4),
         "routing.network": st.sampled_from([None, None, "core"]),
         "routing.collide": st.sampled_from([None, None, "core"]),
         "routing.transfer": st.sampled_from([None, "link"]),
     }
-).flatmap(lambda drawn: st.sampled_from([{}, SLEEPY]).map(lambda sleep: WITH_DRAM | drawn | sleep))
+).flatmap(
+    lambda drawn: st.sampled_from([{}, SLEEPY, CACHED, SLEEPY | CACHED]).map(
+        lambda more: WITH_DRAM | drawn | more
+    )
+)
 
 
 class Recording:

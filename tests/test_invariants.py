@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from strategies import Recording, machines, motions, scripts
-from toys import collide, toy
+from strategies import CACHED, Recording, machines, motions, scripts
+from toys import WITH_DRAM, collide, toy
 
 import archsim
 from archsim import Recorder
-from archsim.hardware.dnn import unit as dnn_unit
+from archsim.hardware.placement import place
 from archsim.sim.detail import DetailLog
 from archsim.sim.replay import replay
 from archsim.sim.summary import summarise
@@ -42,7 +42,7 @@ def test_1_running_ahead_equals_stepping(script, changes):
 
 @given(scripts(), machines, st.integers(1, 200))
 def test_2_chunking_and_cached_costs_change_nothing(script, changes, chunk_values):
-    dnn_unit._placement.cache_clear()
+    place.cache_clear()
     whole = run(Recording(script, labelled=True).trace, toy(changes))
     assert run(Recording(script, labelled=True, chunk_values=chunk_values).trace, toy(changes)) == whole
 
@@ -117,12 +117,21 @@ def test_6_bytes_balance_from_unit_to_link_to_dram(script, changes):
 
 
 @given(scripts(), machines, st.integers(1, 200))
-def test_6_every_request_that_is_issued_is_charged(script, changes, chunk_values):
+def test_6_every_request_fill_and_write_back_is_charged_at_the_next_level(script, changes, chunk_values):
     kinds = ("accesses", "requests", "compute", "mark", "wait")
     script = [(s, r, [op for op in listed if op[0] in kinds]) for s, r, listed in script]
-    dram = run(Recording(script, chunk_values=chunk_values).trace, toy(changes)).units["dram"].counters
-    writes = [is_write for kind in kinds[:2] for listed in steps(script, kind) for _, is_write in listed]
-    assert (dram["reads"], dram["writes"]) == (writes.count(False), writes.count(True))
+    units = run(Recording(script, chunk_values=chunk_values).trace, toy(changes)).units
+
+    def asked(kind):
+        writes = [is_write for listed in steps(script, kind) for _, is_write in listed]
+        return np.array([writes.count(False), writes.count(True)])
+
+    passed_on = asked("accesses")
+    for cache in (units[name].counters for name in changes.get("core.caches", [])):
+        assert [cache["reads"], cache["writes"]] == passed_on.tolist()
+        passed_on = np.array([cache["fills"], cache["write_backs"]])
+    dram = units["dram"].counters
+    assert [dram["reads"], dram["writes"]] == (passed_on + asked("requests")).tolist()
 
 
 @given(scripts(), machines, st.sampled_from(["core", "link", "dnn", "cdu", "dram"]), st.floats(0, 16))
@@ -147,6 +156,20 @@ def test_8_macs_are_conserved_and_never_beat_the_peak_rate(script, changes):
     )
     peak = {"dnn": changes["dnn.rows"] * changes["dnn.cols"], "core": 4}
     assert all(0 <= layer.macs <= peak[layer.unit] * layer.compute_cycles for layer in result.layers)
+
+
+@given(st.lists(st.integers(0, 2000), min_size=1, max_size=200), st.integers(1, 5), st.integers(1, 6))
+def test_9_with_the_sets_fixed_more_lru_ways_never_add_misses(addresses, sets, ways):
+    recorder = Recorder()
+    recorder.compute(addresses=addresses, writes=[address % 3 == 0 for address in addresses])
+    trace = recorder.finish()
+
+    def misses(count):
+        geometry = {"l1d.ways": count, "l1d.size": f"{32 * sets * count} B"}
+        counters = run(trace, toy(WITH_DRAM, CACHED, geometry)).units["l1d"].counters
+        return counters["read_misses"] + counters["write_misses"]
+
+    assert misses(ways + 1) <= misses(ways)
 
 
 @given(motions, st.integers(1, 64))

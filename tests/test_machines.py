@@ -18,7 +18,7 @@ def write(folder, text, name="drone.yaml"):
 @pytest.mark.parametrize("name", machines())
 def test_every_figure_of_a_built_in_machine_has_a_source(name):
     figures = archsim.machine(name).figures()
-    wiring = (".link", ".memory")
+    wiring = (".link", ".memory", ".caches")
     assert [x.path for x in figures if "without a source" in x.source and not x.path.endswith(wiring)] == []
 
 
@@ -32,7 +32,7 @@ def test_extends_and_overrides_change_only_what_they_name(tmp_path):
         8,
         64,
         8 * 2**20,
-        ["core", "dram", "link", "dnn"],
+        ["core", "l1d", "l2", "dram", "link", "dnn"],
     )
     assert machine.figure("dnn.rows").source == "my layout"
     assert machine.figure("dnn.cols").assumed
@@ -78,6 +78,12 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path):
         ("dnn:\n  rows: -4", 3, "it should be greater than 0"),
         ("dnn:\n  rows: 2.5", 3, "integer"),
         ("dnn:\n  rows: true", 3, "true is not a number"),
+        ("l2:\n  ways: 3", 3, "not a whole number of sets of 3 ways x 64 B"),
+        ("l1d:\n  line: 48 B", 3, "not a power of two"),
+        ("l2:\n  size: 1 GiB", 3, "over 8,388,608 lines"),
+        ("l2:\n  node: 7 nm", 3, "no figures for 7 nm"),
+        ("core:\n  caches: [l1, l2]", 3, 'did you mean "l1d"?'),
+        ("core:\n  caches: [l2, l1d]", 3, "private but behind a shared cache"),
         ("link:\n  gen: true", 3, "true is not a number"),
         ("core:\n  link: link", 3, "not behind a link"),
         ("dnn:\n  itemised:\n    cell_cycle: 1e308 J", 4, "is too large"),

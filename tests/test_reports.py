@@ -161,5 +161,5 @@ def test_power_adds_up_to_the_energy_and_no_slices_of_a_track_overlap(tmp_path_f
         tracks[names[event["pid"], event["tid"]]].append((event["ts"], event["ts"] + event["dur"]))
     assert all(one[1] <= following[0] for spans in tracks.values() for one, following in pairwise(spans))
     assert sum(len(spans) for name, spans in tracks.items() if name.endswith(": jobs")) == result.jobs.count
-    held_us = float(sum(end - start for start, end in tracks["core"]))
-    assert held_us == pytest.approx(result.units["core"].busy_s * 1e6, abs=0.001 * len(tracks["core"]))
+    held_us = float(sum(end - start for start, end in tracks["dnn"]))
+    assert held_us == pytest.approx(result.units["dnn"].busy_s * 1e6, abs=0.001 * len(tracks["dnn"]))

@@ -17,7 +17,7 @@ DEFAULT_MACHINE = "edge-pcie"
 OVERRIDE_SOURCE = "assumed: set for this run"
 
 # What a unit keeps when its `part` is replaced.
-_WIRING = ("link", "memory")
+_WIRING = ("link", "memory", "caches")
 
 
 def machines() -> dict[str, Path]:

@@ -58,9 +58,9 @@ def power_profile(result: Result, bins: int = 400, detail: DetailLog | None = No
         in_bins = joules.setdefault(term.unit, np.zeros(bins))
         if term.column is None:
             in_bins += term.joules * bin_ps / PS_PER_S
-            if naps := activity.naps.get(term.unit):
+            for naps in (lanes := activity.naps.get(term.unit, [])):
                 saved = term.joules * (1 - term.asleep_share) * (naps.end_ps - naps.start_ps) / PS_PER_S
-                in_bins -= _spread(saved, naps.start_ps, naps.end_ps, bin_ps, bins)
+                in_bins -= _spread(saved / len(lanes), naps.start_ps, naps.end_ps, bin_ps, bins)
             continue
         of_tasks = by_task.setdefault(term.unit, np.zeros(len(tasks.op)))
         for column, rows, values in detail.counts:

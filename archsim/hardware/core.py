@@ -4,7 +4,9 @@ An operation takes as long as its busiest resource needs (the issue width or one
 by `efficiency`, plus its mispredicted branches. The core also runs, as instructions, the network layers
 and collision tests that no accelerator takes.
 
-Not modelled: caches, instruction fetch, dependency chains beyond what `efficiency` stands for.
+Layers have no addresses, so they use the last cache as an accelerator uses its SRAM (see placement).
+
+Not modelled: instruction fetch, dependency chains beyond what `efficiency` stands for.
 """
 
 from collections.abc import Mapping, Sequence
@@ -27,13 +29,16 @@ from archsim.base.quantities import (
     Watts,
 )
 from archsim.base.time import too_long
+from archsim.hardware.placement import Placement, place
 from archsim.hardware.pose_waves import pose_waves
 from archsim.hardware.technology import DatapathPrecision
 from archsim.hardware.unit import Config, Cost, Price, ProcessorConfig, UnitConfig
 from archsim.hardware.work import CollideWork, ComputeWork, NetworkWork, Request, Work
-from archsim.trace.network import BYTES_OF
+from archsim.trace.network import BYTES_OF, Network
 
 ELEMENT_BITS = 32
+# Of the last cache, what weights may keep from one call to the next. Assumed.
+WEIGHT_SHARE = 0.75
 
 # The pipe that each vector class shares with scalar instructions.
 _PIPE_OF_VECTOR = {"vector_int": "fp", "vector_fp": "fp", "vector_load": "load", "vector_store": "store"}
@@ -62,13 +67,15 @@ class CoreItemised(Config, frozen=True):
     vector_element: Joules = Field(
         description="On top of that, for each 32-bit element of a vector instruction."
     )
-    static: Watts = Field(description="All the time.")
-    area: SquareMillimetres = Field(description="Of the core.")
+    static: Watts = Field(description="Of one core, all the time.")
+    area: SquareMillimetres = Field(description="Of one core.")
 
 
 class CoreConfig(ProcessorConfig, frozen=True):
-    geometry = ("clock", "issue_width", "vector_bits", "per_cycle")
+    geometry = ("count", "clock", "window", "issue_width", "vector_bits", "per_cycle")
 
+    count: Count = Field(default=1, le=64, description="Identical cores. Streams are dealt to them in turn.")
+    caches: tuple[str, ...] = Field(default=(), max_length=16, description="From the core outwards.")
     clock: Hertz = Field(description="Results count cycles of this clock.")
     issue_width: Count = Field(description="Instructions a cycle, of all classes together.")
     per_cycle: Pipes
@@ -76,7 +83,9 @@ class CoreConfig(ProcessorConfig, frozen=True):
     efficiency: Share = Field(default=1, ge=0.001, description="The share of peak issue that code reaches.")
     mispredict_rate: Share = Field(default=0, description="Of branches.")
     mispredict_cycles: Cycles = Field(default=0, description="Lost to each mispredicted branch.")
-    reads_in_flight: Count = Field(default=1, description="Recorded reads that may wait for memory at once.")
+    out_of_order: bool = Field(default=True, description="Whether it goes on past a read that misses.")
+    window: Count = Field(default=128, le=4096, description="Instructions by which it may run ahead.")
+    reads_in_flight: Count = Field(default=1, description="Without caches: reads that may wait at once.")
     precision: DatapathPrecision = Field(default="fp32", description="At which it runs networks.")
     register_tile: Count = Field(
         default=8, description="Side of the output tile that a product keeps in registers."
@@ -119,8 +128,10 @@ class Core:
         "link_queries": "Links tested here.",
     }
 
-    def __init__(self, config: CoreConfig) -> None:
+    def __init__(self, config: CoreConfig, cache_bytes: int = 0) -> None:
         self.config = config
+        self.weight_capacity_bytes = int(cache_bytes * WEIGHT_SHARE)
+        self._buffer_bytes = cache_bytes - self.weight_capacity_bytes
         self.clock_hz = config.clock
         instructions = min(config.per_cycle.fp, config.issue_width)
         self.peak_macs_per_cycle = instructions * config.vector_bits / (8 * BYTES_OF[config.precision])
@@ -128,10 +139,15 @@ class Core:
     def takes(self, request: Request) -> bool:
         return request.operation != "kernel"
 
+    def resident_bytes(self, network: Network, layers: tuple[int, ...]) -> Ints:
+        return (
+            self._place(network, layers).resident if self._buffer_bytes else np.zeros(len(layers), np.int64)
+        )
+
     def cost(self, work: Work) -> Cost:
         if isinstance(work, ComputeWork):
             cycles, counters = issue(self.config, work.instructions)
-            return Cost(cycles, counters=counters, reads_in_flight=self.config.reads_in_flight)
+            return Cost(cycles, counters=counters)
         if isinstance(work, NetworkWork):
             return self._layers(work)
         if isinstance(work, CollideWork):
@@ -147,12 +163,12 @@ class Core:
                 Price(
                     "vector_element", energy.vector_element, "vector_elements", ("itemised.vector_element",)
                 ),
-                Price("static", energy.static, None, ("itemised.static",)),
+                Price("static", self.config.count * energy.static, None, ("itemised.static",)),
             ]
         return None
 
     def area_mm2(self) -> float | None:
-        return self.config.itemised.area if self.config.itemised else None
+        return self.config.count * self.config.itemised.area if self.config.itemised else None
 
     def _layers(self, work: NetworkWork) -> Cost:
         layers = [work.network.layers[index] for index in work.layers]
@@ -175,9 +191,18 @@ class Core:
         notes = [f"runs networks at {self.config.precision}"] * any(
             layer.is_product and layer.precision != self.config.precision for layer in layers
         )
-        if self.config.memory:
+        read, written = read * size, written * size
+        if self._buffer_bytes:
+            placement = self._place(work.network, work.layers)
+            read, written = placement.read[None], placement.written[None]
+            notes.append("keeps layers' data in its last cache by size alone, at no cost in the caches")
+        elif self.config.memory:
             notes.append("has no cache, so each layer that it runs reads its operands from memory once")
-        return Cost(cycles, read * size, written * size, counters=counters | {"macs": macs}, notes=notes)
+        return Cost(cycles, read, written, counters=counters | {"macs": macs}, notes=notes)
+
+    def _place(self, network: Network, layers: tuple[int, ...]) -> Placement:
+        size = BYTES_OF[self.config.precision]
+        return place(network, layers, self.weight_capacity_bytes, self._buffer_bytes, size)
 
     def _motions(self, work: CollideWork) -> Cost:
         robot = work.robot

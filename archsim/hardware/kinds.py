@@ -4,6 +4,7 @@ import importlib.metadata
 from typing import Any
 
 from archsim.base.errors import InputError, suggest
+from archsim.hardware.cache.unit import Cache
 from archsim.hardware.cdu import CduArray
 from archsim.hardware.core import Core
 from archsim.hardware.dnn.unit import DnnAccelerator
@@ -16,6 +17,7 @@ ENTRY_POINTS = "archsim.units"
 
 BUILT_IN: dict[str, type[Unit]] = {
     "core": Core,
+    "cache": Cache,
     "dnn": DnnAccelerator,
     "cdu": CduArray,
     "pcie": Pcie,

@@ -12,6 +12,8 @@ from pydantic import BaseModel, Field
 from archsim.base.errors import InputError, suggest
 from archsim.base.quantities import Picoseconds
 from archsim.base.settings import Setting, Settings, validate, within
+from archsim.hardware.cache.unit import Cache
+from archsim.hardware.core import Core, CoreConfig
 from archsim.hardware.kinds import unit_type
 from archsim.hardware.unit import Config, Link, Memory, Price, Processor, Unit
 from archsim.hardware.work import Request
@@ -84,6 +86,19 @@ class Machine:
         self.core = self.routing.get("compute", next(iter(cores), None))
         self._accelerators = [name for name in self.processors if name not in cores]
         self._check_wiring(cores)
+        self.core_count, self.caches = 1, dict[str, Cache]()
+        """The core's caches, from the core outwards."""
+        if self.core and type(core := self.processors[self.core]) is Core:
+            self.core_count, self.caches = (
+                core.config.count,
+                self._read_caches(f"{self.core}.caches", core.config),
+            )
+            cache_bytes = max((cache.config.size for cache in self.caches.values()), default=0)
+            self.units[self.core] = self.processors[self.core] = Core(core.config, cache_bytes)
+
+    def copies(self, name: str) -> int:
+        """How many of a unit there are: a private cache comes with each core."""
+        return self.core_count if name in self.caches and not self.caches[name].config.shared else 1
 
     def route(self, request: Request) -> str | None:
         """The unit that routing names, or else the first accelerator; the core if they decline."""
@@ -167,6 +182,27 @@ class Machine:
                 self._check_role(f"routing.{key}", *ROUTES[operation])
                 routing[key] = setting.value
         return routing
+
+    def _read_caches(self, path: str, config: CoreConfig) -> dict[str, Cache]:
+        known = {name: unit for name, unit in self.units.items() if isinstance(unit, Cache)}
+        caches: dict[str, Cache] = {}
+        for name in config.caches:
+            if name in self.settings:
+                continue  # Removed with `name: null`.
+            if name not in known:
+                raise self.settings[path].error(
+                    path, f'the machine has no cache named "{name}"', suggest(name, known)
+                )
+            if name in caches or not config.memory:
+                raise self.settings[path].error(
+                    path, "is not a way to memory", "name each cache once, and a `memory`"
+                )
+            if not known[name].config.shared and any(cache.config.shared for cache in caches.values()):
+                raise self.settings[path].error(
+                    path, f"{name} is private but behind a shared cache", "share it too"
+                )
+            caches[name] = known[name]
+        return caches
 
     def _check_wiring(self, cores: list[str]) -> None:
         if self.core is not None and self.core not in cores:

@@ -4,16 +4,28 @@ import csv
 import functools
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
+from pydantic import AfterValidator
+
+from archsim.base.errors import InputError
+from archsim.base.quantities import Nanometres
 
 Cell = Literal["itrs-hp", "itrs-lstp"]
 DatapathPrecision = Literal["int8", "int16", "fp16", "bf16", "fp32"]
 
-NODES_NM = (22, 32, 45)
 SRAM_WORD_BYTES = 8
 _HOROWITZ = "Horowitz, ISSCC 2014, at 45 nm, read second-hand"
+
+
+def _is_in_the_tables(node_nm: int) -> int:
+    if node_nm not in (22, 32, 45):
+        raise InputError(f"there are no figures for {node_nm} nm", "use 22 nm, 32 nm or 45 nm")
+    return node_nm
+
+
+Node = Annotated[Nanometres, AfterValidator(_is_in_the_tables)]
 
 
 @dataclass(frozen=True)
@@ -51,6 +63,7 @@ def arithmetic(precision: DatapathPrecision, node_nm: int) -> Arithmetic:
 
 @dataclass(frozen=True)
 class Sram:
+    access_s: float
     read_j: float
     write_j: float
     """For one access."""
@@ -59,8 +72,9 @@ class Sram:
     source: str
 
 
+@functools.lru_cache(maxsize=256)
 def sram(kind: Literal["ram", "cache"], cell: Cell, node_nm: int, size_bytes: int) -> Sram:
-    """Interpolates CACTI's table on log scales. Past its ends, access energy follows the root of the size."""
+    """Interpolates CACTI's table on log scales. Past its ends, an access follows the root of the size."""
     rows = [
         row for row in _cacti() if (row["kind"], row["cell"], int(row["node_nm"])) == (kind, cell, node_nm)
     ]
@@ -74,6 +88,7 @@ def sram(kind: Literal["ram", "cache"], cell: Cell, node_nm: int, size_bytes: in
 
     source = f"CACTI 7, {node_nm} nm {cell}, {size_bytes} B"
     return Sram(
+        access_s=lookup("access_ns") * 1e-9 * beyond**0.5,
         read_j=lookup("read_pj") * 1e-12 * beyond**0.5,
         write_j=lookup("write_pj") * 1e-12 * beyond**0.5,
         leakage_w=lookup("leakage_mw") * 1e-3 * beyond,

@@ -127,8 +127,6 @@ class Cost:
     stall_cycles: Ints | int = 0
     """Further cycles lost inside the unit, such as to its SRAM's bandwidth."""
     counters: Mapping[str, Ints | int] = field(default_factory=dict)
-    reads_in_flight: int | None = None
-    """For `compute`: how many of its recorded reads may be outstanding."""
     notes: Sequence[str] = ()
     """What was assumed or left out; the result repeats these."""
 
@@ -210,6 +208,8 @@ class Accesses:
     """Those that wait until the access before them is done."""
     earliest_cycles: Ints | None = None
     """On the memory's clock, from time zero."""
+    delays_ps: Ints | None = None
+    """The earliest time for each, from the start of the call."""
     in_flight: int | None = None
     """The most reads that the requester may have outstanding."""
 
@@ -223,6 +223,8 @@ class Served:
     notes: Sequence[str] = ()
     bank_ps: int = 0
     """The part for which its busiest bank, or the limit on activates, left no room for anyone else."""
+    read_latency_ps: float = 0
+    """The mean time from accepting a read to its data, if the call drained."""
 
 
 class Controller(Protocol):

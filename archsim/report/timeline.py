@@ -79,8 +79,8 @@ def _tracks(result: Result, detail: DetailLog) -> Iterator[_Track]:
         task = held.task[at[first]]
         label = tasks.stream[task] * len(detail.labels) + tasks.label[task]
         yield _Track(_MACHINE, name, held.start_ps[at[first]], held.end_ps[at[last]], labels, label)
-        if naps := result.activity.naps.get(name):
-            yield _Track(_MACHINE, f"{name} asleep", naps.start_ps, naps.end_ps, ["asleep"], 0 * naps.end_ps)
+    for naps in (naps for lanes in result.activity.naps.values() for naps in lanes):
+        yield _Track(_MACHINE, f"{naps.lane} asleep", naps.start_ps, naps.end_ps, ["asleep"], 0 * naps.end_ps)
 
 
 def _runs(start_ps: Ints, end_ps: Ints, group: Ints) -> tuple[Array, Array]:

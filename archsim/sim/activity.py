@@ -47,8 +47,9 @@ class LayerActivity:
 
 @dataclass(frozen=True)
 class Naps:
-    """When one unit slept, in order."""
+    """When one lane slept, in order."""
 
+    lane: str
     start_ps: Ints
     end_ps: Ints
 
@@ -65,8 +66,8 @@ class Activity:
     """By unit, for each of its lanes."""
     blame_ps: dict[str, int]
     """By unit: how long streams were held up by it, working or waiting."""
-    naps: dict[str, Naps]
-    """For each unit that can sleep."""
+    naps: dict[str, list[Naps]]
+    """For each unit that can sleep: of each of its cores, or of its one lane."""
     setup_ps: int
     setup_counts: Ints
     notes: list[str]

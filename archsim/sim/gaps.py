@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from archsim.hardware.cache.unit import Cache
 from archsim.hardware.machine import Machine, is_assumed
 from archsim.hardware.work import Request
 from archsim.sim.activity import Activity
@@ -14,6 +15,7 @@ _NOT_TIMING = (
     "description",
     "link",
     "memory",
+    "caches",
     "runs",
     "lumped",
     "itemised",
@@ -37,6 +39,9 @@ def gaps(machine: Machine, units: dict[str, UnitResult], activity: Activity) -> 
             yield f"{name} has no memory, so {free}."
         if name != machine.core and unit.takes(Request("compute")) and not units[name].busy_s:
             yield f"{name} is idle: every stream runs on {machine.core}."
+    for name, any_unit in machine.units.items():
+        if isinstance(any_unit, Cache) and name not in machine.caches:
+            yield f"{name} is priced but unused: it is not among the core's `caches`."
     yield from _assumed_times(machine, [name for name, unit in units.items() if unit.critical_s])
     yield from _clocks(machine, [name for name in units if name not in unpriced])
     yield from _nodes(machine)
@@ -73,7 +78,7 @@ def _clocks(machine: Machine, priced: list[str]) -> Iterator[str]:
 def _nodes(machine: Machine) -> Iterator[str]:
     by_node = defaultdict(list)
     for name, unit in machine.units.items():
-        if node_nm := getattr(getattr(unit.config, "itemised", None), "node", None):
+        if node_nm := getattr(getattr(unit.config, "itemised", unit.config), "node", None):
             by_node[node_nm].append(name)
     if len(by_node) > 1:
         listed = "; ".join(

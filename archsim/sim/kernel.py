@@ -67,6 +67,9 @@ def _step(
         lane = plans[t.UNIT, plan]
     elif stage == t.DRIVER and plans[t.DRIVER_PS, plan]:
         lane = state.core
+    on_core = lane >= 0 and lane == state.core
+    if on_core:
+        lane = state.cores[stream]
     if lane >= 0 and not _is_turn(lanes, queue, stream, lane, began):
         cursor[t.NOW_PS] = max(began, lanes[t.FREE_PS, lane])
         lanes[t.BLAME_PS, lane] += cursor[t.NOW_PS] - began
@@ -75,7 +78,7 @@ def _step(
         _begin(state, cursor, tasks, plans, naps, lane)
 
     moves = cursor[t.MOVE_PS] + cursor[t.MOVE_PS + 1] + cursor[t.MOVE_PS + 2] > 0
-    turn_ps = state.quantum_ps if lane >= 0 and lane == state.core else t.LIMIT_PS
+    turn_ps = state.quantum_ps if on_core else t.LIMIT_PS
     slice_ps = min(state.transfer_quantum_ps, turn_ps) if moves else turn_ps
     _run_slices(lanes, cursor, plans, plan, log, slice_ps, horizon_ps)
     if lane >= 0:

@@ -16,8 +16,10 @@ class Layout:
         self._first_lane: dict[str | None, int] = {None: NO_LANE}
         for name, unit in machine.units.items():
             self._first_lane[name] = len(self.lanes)
-            directions = (" to unit", " to memory") if name in machine.links else ("",)
-            self.lanes += [(name, name + direction) for direction in directions]
+            suffixes: tuple[str, ...] = (" to unit", " to memory") if name in machine.links else ("",)
+            if name == machine.core and machine.core_count > 1:
+                suffixes = tuple(f" {number}" for number in range(machine.core_count))
+            self.lanes += [(name, name + suffix) for suffix in suffixes]
             counters = {**unit.counters, **(PROCESSOR_COUNTERS if name in machine.processors else {})}
             self.counters += [(name, counter) for counter in counters]
         self._columns = {key: column for column, key in enumerate(self.counters)}
@@ -25,6 +27,9 @@ class Layout:
     def lane(self, unit: str | None) -> int:
         """A link's lane towards memory is the one after this."""
         return self._first_lane[unit]
+
+    def lanes_of(self, unit: str) -> list[int]:
+        return [lane for lane, (owner, _) in enumerate(self.lanes) if owner == unit]
 
     def column(self, unit: str, counter: str) -> int:
         if (unit, counter) not in self._columns:

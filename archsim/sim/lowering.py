@@ -7,9 +7,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from archsim.base.arrays import Array, Ints, offsets, spans
+from archsim.base.arrays import Array, Ints, ceil_div, offsets, spans
 from archsim.base.errors import InputError, suggest
 from archsim.base.instructions import INSTRUCTION_CLASSES
+from archsim.hardware.core import CoreConfig
 from archsim.hardware.machine import Machine
 from archsim.hardware.unit import Accesses, Cost
 from archsim.hardware.work import CollideWork, ComputeWork, KernelWork, NetworkWork, Request, Work, WorldWork
@@ -73,16 +74,24 @@ class Lowering:
         cost = self._run(program, core, work, ops, own_plans=bool(lengths.any()))
         if not lengths[rows].any():
             return
-        if (memory := self._machine.processors[core].config.memory) is None:
+        config = self._machine.processors[core].config
+        if (memory := config.memory) is None:
             self._note(f"{core} has no memory, so its recorded accesses are not costed.")
             return
-        self._note(f"{core} has no cache, so each of its recorded accesses goes to {memory}.")
-        for op, _, part in _parts(chunk["accesses"], lengths, ops, rows):
-            if len(part["address"]):
-                columns = (part["address"], part["write"], part["size"], part["chained"])
-                self._host(
-                    program, op, Serve(memory, Accesses(*columns, in_flight=cost.reads_in_flight), True)
+        if not self._machine.caches:
+            self._note(f"{core} has no cache, so each of its recorded accesses goes to {memory}.")
+        # A user's own kind of core is taken to wait for each read.
+        ahead = config.window * config.out_of_order if isinstance(config, CoreConfig) else 0
+        in_flight = config.reads_in_flight if isinstance(config, CoreConfig) and ahead else 1
+        instructions = np.broadcast_to(cost.counters.get("instructions", 0), ops.shape).tolist()
+        parts = _parts(chunk["accesses"], lengths, ops, rows)
+        for (op, _, part), issued in zip(parts, instructions, strict=True):
+            if count := len(part["address"]):
+                accesses = Accesses(
+                    part["address"], part["write"], part["size"], part["chained"], in_flight=in_flight
                 )
+                window = ceil_div(ahead * count, max(issued, count)) if self._machine.caches else None
+                self._host(program, op, Serve(memory, accesses, drain=True, window=window))
 
     def _requests(self, program: Program, chunk: Chunk, ops: Ints, rows: Ints) -> None:
         if (memory := self._machine.memory_for("requests")) is None:

@@ -61,6 +61,7 @@ def price_terms(machine: Machine, counters: list[tuple[str, str]], scales: Mappi
         for price in listed:
             joules = price.joules * unit.config.power_scale * scales.get(name, 1)
             joules *= scales.get(f"{name}.{price.name}", 1)
+            joules *= 1 if price.per else machine.copies(name)
             if joules < 0:
                 raise InputError(f"these scales make {name}.{price.name} negative", f"scale all of {name}")
             column = counters.index((name, price.per)) if price.per else None
@@ -76,7 +77,8 @@ def price(activity: Activity, terms: list[Term]) -> Energy:
     sharing = _Sharing(jobs, activity.time_ps)
     whole = sharing.divide(sharing.moments)
     asleep = {
-        unit: sharing.divide(_asleep_until(naps, sharing.moments)) for unit, naps in activity.naps.items()
+        unit: np.mean([sharing.divide(_asleep_until(naps, sharing.moments)) for naps in lanes], axis=0)
+        for unit, lanes in activity.naps.items()
     }
     by_term, setup_j = [], 0.0
     static_j, by_cell = np.zeros(len(whole)), np.zeros(len(cells.job))

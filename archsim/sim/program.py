@@ -17,6 +17,8 @@ class Serve:
     memory: str
     accesses: Accesses
     drain: bool
+    window: int | None = None
+    """For accesses that go through the core's caches: by how many of them it may run ahead."""
 
 
 @dataclass(frozen=True)

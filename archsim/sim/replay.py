@@ -10,7 +10,7 @@ from archsim.base.arrays import Ints
 from archsim.base.errors import InputError
 from archsim.base.time import too_long
 from archsim.hardware.machine import Machine
-from archsim.hardware.unit import Controller, KeepsWeights
+from archsim.hardware.unit import KeepsWeights
 from archsim.sim import tables as t
 from archsim.sim.activity import Activity
 from archsim.sim.detail import DetailLog
@@ -18,6 +18,7 @@ from archsim.sim.kernel import advance
 from archsim.sim.layout import Layout
 from archsim.sim.ledger import Ledger
 from archsim.sim.lowering import Lowering
+from archsim.sim.memory import MemorySystem
 from archsim.sim.program import Await, Program, Reach, Serve, make_instant
 from archsim.sim.setup import setup_activity
 from archsim.sim.sleep import SleepLog
@@ -55,7 +56,7 @@ class _Replay:
         self._env = simpy.Environment()
         self._marks: dict[int, simpy.Event] = defaultdict(self._env.event)
         self._reached: set[int] = set()
-        self._controllers: dict[str, dict[int, Controller]] = defaultdict(dict)
+        self._memory = MemorySystem(machine, self._layout, self._state, instant, self._notes)
         self._sleep = SleepLog(machine, self._layout, self._state, instant)
 
     def run(self) -> Activity:
@@ -105,9 +106,12 @@ class _Replay:
         blocks = np.zeros((t.BLOCK_FIELDS, len(owners)), np.int64)
         blocks[t.OWNER], blocks[t.LAST_USE_PS] = [layout.lane(owner) for owner in owners], -1
         queue = np.full((2, len(self._trace.manifest.streams)), -1, np.int64)
-        return t.State(
-            layout.lane(self._machine.core), options.quantum, options.transfer_quantum, lanes, queue, blocks
-        )
+        core = layout.lane(self._machine.core)
+        if self._machine.core:
+            lanes[t.WARM_BYTES, core] = 0  # Caches start empty.
+        working = np.array([stream.chunks > 0 for stream in self._trace.manifest.streams])
+        cores = core + (np.cumsum(working) - 1) % self._machine.core_count
+        return t.State(core, cores, options.quantum, options.transfer_quantum, lanes, queue, blocks)
 
     def _stream(self, stream: int) -> Steps:
         cursor = np.zeros(t.CURSOR_FIELDS, np.int64)
@@ -146,7 +150,7 @@ class _Replay:
         row = int(cursor[t.ROW])
         action = program.host[row]
         if isinstance(action, Serve):
-            self._serve(stream, action, program, plans, row, int(cursor[t.NOW_PS]))
+            self._memory.serve(stream, action, program, plans, row, int(cursor[t.NOW_PS]))
             return
         if delay_ps:
             yield self._env.timeout(delay_ps)
@@ -158,27 +162,3 @@ class _Replay:
             yield self._marks[action.mark]
         program.tasks[t.END_PS, row] = cursor[t.NOW_PS] = self._env.now
         cursor[t.ROW] += 1
-
-    def _serve(
-        self, stream: int, action: Serve, program: Program, plans: Ints, row: int, now_ps: int
-    ) -> None:
-        """Asks how long the requests would take alone, and makes the task an ordinary one."""
-        controllers = self._controllers[action.memory]
-        if stream not in controllers:
-            controllers[stream] = self._machine.memories[action.memory].controller()
-            if len(controllers) > 1:
-                note = f"Streams share {action.memory}'s time, but never close each other's rows."
-                self._notes[note] = None
-        served = controllers[stream].serve(action.accesses, now_ps, action.drain)
-        if served.duration_ps > t.LIMIT_PS:
-            raise too_long()
-        plan = program.tasks[t.PLAN, row]
-        if action.memory != self._instant:
-            plans[t.MEMORY_FLOOR_PS, plan] = served.duration_ps
-            plans[t.STREAM_PS + 2, plan] += max(served.bus_ps, served.bank_ps)
-        program.tasks[t.KIND, row] = t.RUN
-        program.counts += [
-            (self._layout.column(action.memory, name), np.array([row]), n)
-            for name, n in served.counters.items()
-        ]
-        self._notes.update(dict.fromkeys(served.notes))

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from archsim.base.arrays import Array, Floats
-from archsim.base.time import PS_PER_S, cycles_in
+from archsim.base.time import PS_PER_S, cycles_in, duration_ps
 from archsim.base.version import VERSION
 from archsim.hardware.machine import Machine
 from archsim.sim.activity import Activity
@@ -136,20 +136,26 @@ def _unit(name: str, machine: Machine, activity: Activity, energy: Energy | None
         term.item: math.fsum(joules for other, joules in spent if other.item == term.item)
         for term, _ in spent
     }
-    naps = activity.naps.get(name)
+    asleep_ps = [int((naps.end_ps - naps.start_ps).sum()) for naps in activity.naps.get(name, [])]
+    area_mm2 = unit.area_mm2()
     counts = zip(activity.counters, activity.cells.counts, strict=True)
+    counters = {counter: int(row.sum()) for (owner, counter), row in counts if owner == name}
+    if machine.core and name in machine.caches:
+        # A cache is no lane. It counts as busy for a cycle of the core in each look-up.
+        look_ups = (counters["reads"] + counters["writes"]) // machine.copies(name)
+        busy_ps = min(duration_ps(look_ups, machine.processors[machine.core].clock_hz), activity.time_ps)
     return UnitResult(
         clock_hz=float(unit.clock_hz) if unit.clock_hz else None,
         busy_cycles=cycles_in(busy_ps, unit.clock_hz) if unit.clock_hz else None,
         busy_s=busy_ps / PS_PER_S,
         utilization=busy_ps / activity.time_ps,
         critical_s=activity.blame_ps[name] / PS_PER_S,
-        asleep_s=int((naps.end_ps - naps.start_ps).sum()) / PS_PER_S if naps else 0.0,
+        asleep_s=sum(asleep_ps) / max(len(asleep_ps), 1) / PS_PER_S,
         dynamic_j=math.fsum(joules for term, joules in spent if term.column is not None) if spent else None,
         static_j=math.fsum(joules for term, joules in spent if term.column is None) if spent else None,
         energy_by_item_j=items or None,
-        area_mm2=unit.area_mm2(),
-        counters={counter: int(row.sum()) for (owner, counter), row in counts if owner == name},
+        area_mm2=None if area_mm2 is None else area_mm2 * machine.copies(name),
+        counters=counters,
     )
 
 

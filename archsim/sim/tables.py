@@ -44,6 +44,9 @@ class State(NamedTuple):
     """What all streams share."""
 
     core: int
+    """The first core's lane, which plans use for all of them."""
+    cores: Ints
+    """The lane of each stream's own."""
     quantum_ps: int
     transfer_quantum_ps: int
     lanes: Ints

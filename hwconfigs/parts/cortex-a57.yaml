@@ -14,6 +14,8 @@ per_cycle:
   store: 1
   branch: 1
 mispredict_cycles: 15
+out_of_order: true
+window: 128
 reads_in_flight: 6
 efficiency: {value: 0.7, source: assumed}
 mispredict_rate: {value: 0.02, source: assumed}

@@ -2,7 +2,7 @@
 
 from typing import Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
 from archsim.base.errors import InputError
 from archsim.base.quantities import (
@@ -11,13 +11,12 @@ from archsim.base.quantities import (
     Count,
     Hertz,
     Joules,
-    Nanometres,
     Number,
     OpsPerJoule,
     Share,
     Watts,
 )
-from archsim.hardware.technology import NODES_NM, Cell, DatapathPrecision
+from archsim.hardware.technology import Cell, DatapathPrecision, Node
 from archsim.hardware.unit import Config, ProcessorConfig
 
 MIN_BUFFER_BYTES = 64
@@ -32,7 +31,7 @@ class DnnLumped(Config, frozen=True):
 
 
 class DnnItemised(Config, frozen=True):
-    node: Nanometres = Field(description="22, 32 or 45 nm. Picks the figures for arithmetic and SRAM.")
+    node: Node = Field(description="22, 32 or 45 nm. Picks the figures for arithmetic and SRAM.")
     sram_cell: Cell = Field(default="itrs-lstp", description="Low standby power, or high performance.")
     sram_banks: Count = Field(default=1, description="An access pays for one bank of this many.")
     mac: Joules | None = Field(
@@ -44,13 +43,6 @@ class DnnItemised(Config, frozen=True):
     cell_leakage: Watts = Field(description="Of one multiplier, at 45 nm.")
     cell_overhead: Number = Field(ge=0, description="Area of registers and control over that of arithmetic.")
     skip_overhead: Number = Field(ge=0, description="Further area for each side on which zeros are skipped.")
-
-    @field_validator("node")
-    @classmethod
-    def _is_in_the_tables(cls, node: int) -> int:
-        if node not in NODES_NM:
-            raise InputError(f"there are no figures for {node} nm", "use 22 nm, 32 nm or 45 nm")
-        return node
 
 
 class DnnConfig(ProcessorConfig, frozen=True):

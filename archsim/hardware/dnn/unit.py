@@ -5,7 +5,6 @@ cannot break step, so it only gates them and saves the multipliers' energy, as E
 of a grouped product run one after another. A product's bias and activation overlap with it.
 """
 
-import functools
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import ClassVar
@@ -17,8 +16,8 @@ from archsim.base.time import MAX_PS, too_long
 from archsim.hardware import technology
 from archsim.hardware.dnn.config import DnnConfig, DnnItemised
 from archsim.hardware.dnn.matvec import index_bits, matvec_cycles
-from archsim.hardware.dnn.placement import ACCUMULATOR_BYTES, Placement, place
 from archsim.hardware.dnn.systolic import systolic_pass
+from archsim.hardware.placement import ACCUMULATOR_BYTES, Placement, place
 from archsim.hardware.unit import Cost, Price, UnitConfig
 from archsim.hardware.work import NetworkWork, Request, Work
 from archsim.trace.network import BYTES_OF, Layer, Network
@@ -191,6 +190,5 @@ def _live(length: int, counts: Ints, elements: int, skips: bool) -> Floats:
     return counts.astype(np.float64) * (length / elements) if skips else np.array([length], np.float64)
 
 
-@functools.lru_cache(maxsize=64)
 def _placement(config: DnnConfig, network: Network, layers: tuple[int, ...]) -> Placement:
-    return place(config, network, layers)
+    return place(network, layers, config.weight_bytes, config.buffer_bytes, BYTES_OF[config.precision])

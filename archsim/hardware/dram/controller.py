@@ -37,6 +37,8 @@ class DramController:
         if accesses.in_flight is not None and accesses.in_flight < 1:
             raise InputError(f"a limit of {accesses.in_flight} reads in flight allows none", "give 1 or more")
         start = max(ceil_div(int(start_ps), config.tck), int(flow["now"]))
+        if accesses.delays_ps is not None:
+            earliest = np.maximum(earliest, start + accesses.delays_ps // config.tck)
         kernel.serve(
             *self._state,
             _column(accesses.addresses, 0, count, np.uint64),
@@ -53,10 +55,13 @@ class DramController:
         counters["read_bytes"] = counters["reads"] * config.burst_bytes
         counters["write_bytes"] = counters["writes"] * config.burst_bytes
         notes = [_wrap_note(config)] if flow["wrapped"] else []
-        for name in (*_COUNTED, "wrapped"):
+        latency_ps = (
+            int(flow["read_cycles"]) * config.tck / counters["reads"] if drain and counters["reads"] else 0
+        )
+        for name in (*_COUNTED, "wrapped", *["read_cycles"] * drain):
             flow[name] = 0
         bus_ps = self._bus_ps(counters["reads"] + counters["writes"], duration_ps, drain)
-        return Served(duration_ps, bus_ps, counters, notes, min(self._bank_ps(), duration_ps))
+        return Served(duration_ps, bus_ps, counters, notes, min(self._bank_ps(), duration_ps), latency_ps)
 
     def _bank_ps(self) -> int:
         config, timing, activates = self._config, self._config.timing, self._banks["activates"]

@@ -163,6 +163,7 @@ def _advance(
                 if kind == READ:
                     read_ends[flow["reads_issued"] & (len(read_ends) - 1)] = done
                     flow["reads_issued"] += 1
+                    flow["read_cycles"] += done
             channel["next_bank"] = number + 1
             update_offers(spec, channel, banks, number)
         if kind != NONE and len(log):
@@ -273,6 +274,7 @@ def serve(
             request = pack_request(number, field(burst, _ROW), flow["last_access"])
             enqueue(spec, channel, banks[channel["first_bank"] + number], request)
             flow["pending"] += 1
+            flow["read_cycles"] -= now * (direction == READ)
             flow["last_access_pending"] += 1
             channel["clock"], channel["next_accept"] = now, now + 1
             _plan(spec, channel)

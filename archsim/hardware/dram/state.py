@@ -52,6 +52,7 @@ FLOW = _record(
     "last_access_pending",  # ... how many of its requests have not been issued ...
     "last_access_done",  # ... and when those that have are done.
     "reads_issued",
+    "read_cycles",  # From acceptance to data, summed; whole only once no read is pending.
     "wrapped",
     "logged",
     "reads",

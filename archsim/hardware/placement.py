@@ -1,4 +1,4 @@
-"""Where a network's data lives on the accelerator, and so what each layer moves to and from memory.
+"""Where a network's data lives in an SRAM or a cache, and so what each layer moves to and from memory.
 
 Weights are pinned in running order until their share of the SRAM is full; the rest stream on every
 call. An output stays in the buffer while the live ones fill at most half of it, and otherwise spills.
@@ -7,14 +7,14 @@ What is left of the buffer holds two tiles, one filling while the other is used.
 Not modelled: prefetch across layers, compressed activations, fetching only the weights of live inputs.
 """
 
+import functools
 import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from archsim.base.arrays import Ints, ceil_div
-from archsim.hardware.dnn.config import DnnConfig
-from archsim.trace.network import BYTES_OF, OUTSIDE, Layer, Network
+from archsim.trace.network import OUTSIDE, Layer, Network
 
 ACCUMULATOR_BYTES = 4
 
@@ -30,14 +30,17 @@ class Placement:
     """The part of `read` and `written` that a larger buffer would have saved."""
 
 
-def place(config: DnnConfig, network: Network, layers: tuple[int, ...]) -> Placement:
-    size = BYTES_OF[config.precision]
+@functools.lru_cache(maxsize=64)
+def place(
+    network: Network, layers: tuple[int, ...], weight_bytes: int, buffer_bytes: int, size: int
+) -> Placement:
+    """`size` is the bytes of one element."""
     here = set(layers)
     readers: dict[int, list[int]] = {index: [] for index in range(OUTSIDE, len(network.layers))}
     for index, layer in enumerate(network.layers):
         for operand in layer.inputs:
             readers[operand.source].append(index)
-    resident = _pin(network, layers, config.weight_bytes, size)
+    resident = _pin(network, layers, weight_bytes, size)
     on_chip: dict[int, int] = {}
     live = 0
     rows = []
@@ -49,14 +52,14 @@ def place(config: DnnConfig, network: Network, layers: tuple[int, ...]) -> Place
         )
         streamed = layer.parameters * size - pinned
         once = sum(fetched) + streamed
-        read = once + _rereads(layer, fetched, streamed, (config.buffer_bytes - live) // 2, size)
+        read = once + _rereads(layer, fetched, streamed, (buffer_bytes - live) // 2, size)
 
         local = [reader for reader in readers[index] if reader in here]
         must_leave = layer.returned or not local or len(local) < len(readers[index])
         output = layer.outputs * size
         if _is_fused(network, index, readers[index], here):
             on_chip[index] = 0
-        elif local and live + output <= config.buffer_bytes // 2:
+        elif local and live + output <= buffer_bytes // 2:
             on_chip[index] = output
             live += output
         spills = index not in on_chip and not must_leave

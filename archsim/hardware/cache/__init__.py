@@ -1,0 +1,1 @@
+"""Caches between the cores and their memory."""

@@ -1,0 +1,151 @@
+"""The caches of a machine's cores during one run, and the time that an operation's accesses take.
+
+An operation is timed in three passes. `look_up` says where each access hits. `overlap` paces the
+misses at the memory's unloaded latency, and the memory's controller serves them at that pace. Then
+`overlap` runs again with the mean latency that the reads really had.
+
+Not modelled: coherence between private copies or with DMA, a level's bandwidth, prefetches that arrive
+late, merging of writes that go through to memory.
+"""
+
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from archsim.base.arrays import Array, Floats, Ints
+from archsim.base.time import Rate
+from archsim.hardware.cache import lookup
+from archsim.hardware.cache.overlap import overlap
+from archsim.hardware.cache.unit import Cache
+from archsim.hardware.unit import Accesses, Controller, Served
+
+_REQUESTS_A_CALL = 2**16
+_REPLACEMENTS = {"lru": lookup.LRU, "fifo": lookup.FIFO, "random": lookup.RANDOM}
+
+
+@dataclass(frozen=True)
+class Issue:
+    """How the core would run the operation if every access were free."""
+
+    time_ps: int
+    window: int
+    """In accesses; 0 for an in-order core."""
+
+
+@dataclass(frozen=True)
+class Passage:
+    memory: Served
+    """Its duration is that of the whole operation."""
+    counters: dict[str, dict[str, int]]
+    waiting: dict[str, float]
+    """By cache: its share of the time by which the operation outlasts its instructions."""
+
+
+class Hierarchy:
+    def __init__(
+        self, caches: Mapping[str, Cache], cores: int, core_hz: Rate, instant: str | None = None
+    ) -> None:
+        """`caches` are in order from the core outwards. The one named by `instant` takes no time."""
+        configs = [cache.config for cache in caches.values()]
+        self._names = list(caches)
+        self._levels = np.zeros((cores, len(configs), lookup.FIRST_TRACKER + 1), np.int64)
+        slots = trackers = 0
+        for level, config in enumerate(configs):
+            copies = 1 if config.shared else cores
+            copy, lines = np.arange(cores) % copies, config.size // config.line
+            self._levels[:, level, : lookup.FIRST_SLOT] = (
+                config.sets,
+                config.ways,
+                config.line.bit_length() - 1,
+                _REPLACEMENTS[config.replacement],
+                config.write_policy == "write-through",
+                config.write_allocate,
+                config.prefetch_degree * (config.prefetch == "stride"),
+            )
+            self._levels[:, level, lookup.FIRST_SLOT] = slots + copy * lines
+            self._levels[:, level, lookup.FIRST_TRACKER] = trackers + copy * lookup.TRACKERS
+            slots, trackers = slots + copies * lines, trackers + copies * lookup.TRACKERS
+        self._slots = np.full(slots, lookup.EMPTY, np.int64)
+        self._trackers = np.full((trackers, 3), -1, np.int64)
+        self._stack = np.zeros((sum(config.prefetch_degree + 4 for config in configs) + 1, 4), np.int64)
+        self._place = np.array([0, 0, 1], np.int64)
+        self._requests = np.empty((_REQUESTS_A_CALL, 4), np.int64)
+        self._in_flight = np.array([config.misses_in_flight for config in configs], np.int64)
+        # What each level adds to an access that gets to it; the last entry is the way to the memory.
+        self._steps_ps = np.zeros(len(configs) + 1)
+        for level, (name, cache) in enumerate(caches.items()):
+            if name != instant:
+                self._steps_ps[level : level + 2] += (cache.latency_ps(core_hz), cache.config.miss_overhead)
+
+    def look_up(self, core: int, accesses: Accesses) -> tuple[Array, Ints, Ints]:
+        """The level that serves each access, the requests that reach memory, and each level's counts."""
+        assert accesses.sizes is not None
+        served = np.zeros(len(accesses.addresses), np.uint8)
+        counts = np.zeros((len(self._names), len(Cache.counters)), np.int64)
+        state = (self._levels[core], self._slots, self._trackers, counts, self._stack, self._place)
+        self._place[lookup.NEXT_ACCESS] = 0
+        parts: list[Ints] = []
+        while not parts or len(parts[-1]) == len(self._requests):
+            made = lookup.look_up(
+                *state, accesses.addresses, accesses.sizes, accesses.writes, served, self._requests
+            )
+            parts.append(self._requests[:made].copy())
+        return served, np.concatenate(parts), counts
+
+    def run(
+        self,
+        core: int,
+        accesses: Accesses,
+        issue: Issue,
+        controller: Controller,
+        start_ps: int,
+        unloaded_ps: int,
+    ) -> Passage:
+        """`unloaded_ps` is the memory's latency when nothing else goes on; 0 makes the memory instant."""
+        served, requests, counts = self.look_up(core, accesses)
+        starts_ps = np.empty(len(served))
+
+        def timed(memory_ps: float) -> float:
+            assert accesses.chained is not None
+            latencies: Floats = np.cumsum(self._steps_ps)
+            latencies[-1] += memory_ps
+            pace = (issue.time_ps / len(served), issue.window, starts_ps)
+            return overlap(served, accesses.writes, accesses.chained, latencies, self._in_flight, *pace)
+
+        duration_ps = paced_ps = timed(unloaded_ps)
+        memory = Served(0, 0, {})
+        if len(requests):
+            memory = controller.serve(self._to_memory(requests, starts_ps), start_ps, drain=True)
+            if unloaded_ps:
+                duration_ps = timed(memory.read_latency_ps) if memory.read_latency_ps else paced_ps
+                # If the memory fell behind the pace, prefetches and writes included, that sets the time.
+                backlog_end_ps = memory.duration_ps - max(paced_ps - duration_ps, 0)
+                duration_ps = max(duration_ps, backlog_end_ps, memory.bus_ps, memory.bank_ps)
+        by_cache = dict(zip(self._names, counts.tolist(), strict=True))
+        return Passage(
+            dataclasses.replace(memory, duration_ps=round(duration_ps)),
+            {name: dict(zip(Cache.counters, row, strict=True)) for name, row in by_cache.items()},
+            self._shares(served, accesses, memory),
+        )
+
+    def _to_memory(self, requests: Ints, starts_ps: Floats) -> Accesses:
+        delays_ps = starts_ps[requests[:, lookup.OWNER]].astype(np.int64)
+        order = np.argsort(delays_ps, kind="stable")
+        _, first, last, kind = requests[order].T
+        return Accesses(
+            addresses=first.astype(np.uint64) << np.uint64(lookup.WORD_SHIFT),
+            writes=kind >= lookup.WRITE,
+            sizes=(last - first + 1) << lookup.WORD_SHIFT,
+            delays_ps=delays_ps[order],
+            in_flight=int(self._in_flight[-1]),
+        )
+
+    def _shares(self, served: Array, accesses: Accesses, memory: Served) -> dict[str, float]:
+        """By the latency that each level added to the accesses that could be waited for."""
+        assert accesses.chained is not None
+        reaching = [np.count_nonzero(served >= level) for level in range(1, len(self._steps_ps))]
+        waits_ps = np.array([np.count_nonzero(accesses.chained) + 1, *reaching]) * self._steps_ps
+        waits_ps[-1] += max(reaching[-1] * memory.read_latency_ps, memory.bus_ps)
+        return dict(zip(self._names, (waits_ps[:-1] / max(waits_ps.sum(), 1)).tolist(), strict=True))
