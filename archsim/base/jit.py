@@ -55,9 +55,13 @@ def jit(function: Kernel) -> Kernel:
 def jit_in_place(function: Kernel) -> Kernel:
     """For a kernel that neither makes nor returns an array, so that numba need not count references.
 
-    Counting them, and passing arrays from call to call, was most of the replay kernel's time
-    (benchmarks/replay_speed.py).
+    The counting was most of the replay kernel's time (benchmarks/replay_speed.py).
     """
+    return _compile(function, _nrt=False)
+
+
+def jit_inline(function: Kernel) -> Kernel:
+    """The same, and copied into each caller: faster where it takes many arrays, slower to compile."""
     return _compile(function, _nrt=False, forceinline=True)
 
 

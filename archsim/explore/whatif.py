@@ -22,6 +22,8 @@ from archsim.sim.result import SCHEMA_VERSION, Result, plain
 from archsim.trace.trace import Trace
 
 BASELINE = "baseline"
+# No figure is wrong by more than this factor, so a flip further off does not rank its item.
+NEAR = 100
 
 
 @dataclass(frozen=True)
@@ -189,7 +191,7 @@ def _sensitivity(leader: Result, rivals: dict[str, Result]) -> list[Sensitivity]
                         sources=list(dict.fromkeys(source for term in terms for source in term.sources)),
                     )
                 )
-    return sorted(ranked, key=lambda entry: (_distance(entry.flips_at), -entry.share))
+    return sorted(ranked, key=lambda entry: (min(_distance(entry.flips_at), math.log(NEAR)), -entry.share))
 
 
 def _distance(multiplier: float | None) -> float:

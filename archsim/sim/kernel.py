@@ -7,7 +7,7 @@ share a link or a memory. They queue for a processor in the order that they aske
 """
 
 from archsim.base.arrays import Ints
-from archsim.base.jit import jit_in_place
+from archsim.base.jit import jit_in_place, jit_inline
 from archsim.sim import tables as t
 from archsim.sim.residency import forget, make_resident
 
@@ -46,7 +46,7 @@ def advance(
     return t.AT_END
 
 
-@jit_in_place
+@jit_inline
 def _step(
     state: t.State,
     stream: int,
@@ -89,7 +89,7 @@ def _step(
         tasks[t.ACTIVE_PS, row] += cursor[t.NOW_PS] - began
 
 
-@jit_in_place
+@jit_inline
 def _is_turn(lanes: Ints, queue: Ints, stream: int, lane: int, now: int) -> bool:
     if queue[t.WANTS, stream] != lane:
         queue[t.WANTS, stream], queue[t.SINCE_PS, stream] = lane, now
@@ -103,7 +103,7 @@ def _is_turn(lanes: Ints, queue: Ints, stream: int, lane: int, now: int) -> bool
     return True
 
 
-@jit_in_place
+@jit_inline
 def _begin(state: t.State, cursor: Ints, tasks: Ints, plans: Ints, naps: Ints, lane: int) -> None:
     """Works out the stage's span, the slower of its work and its transfers, and blames it on lanes."""
     lanes, row, stage, now = state.lanes, cursor[t.ROW], cursor[t.STAGE], cursor[t.NOW_PS]
@@ -144,7 +144,7 @@ def _begin(state: t.State, cursor: Ints, tasks: Ints, plans: Ints, naps: Ints, l
     cursor[t.SPAN_PS] = lead + span
 
 
-@jit_in_place
+@jit_inline
 def _run_slices(
     lanes: Ints, cursor: Ints, plans: Ints, plan: int, log: Ints, slice_ps: int, horizon_ps: int
 ) -> None:
@@ -170,7 +170,7 @@ def _run_slices(
     cursor[t.NOW_PS], cursor[t.DONE_PS] = end, done + length
 
 
-@jit_in_place
+@jit_inline
 def _finish(lanes: Ints, cursor: Ints, plans: Ints, plan: int) -> None:
     stage = cursor[t.STAGE]
     if stage != t.WORK:
@@ -184,19 +184,19 @@ def _finish(lanes: Ints, cursor: Ints, plans: Ints, plan: int) -> None:
     cursor[t.STAGE], cursor[t.DONE_PS] = stage, 0
 
 
-@jit_in_place
+@jit_inline
 def _lane_of(plans: Ints, plan: int, way: int) -> int:
     lane: int = plans[t.MEMORY, plan] if way == 2 else plans[t.LINK, plan] + way
     return lane
 
 
-@jit_in_place
+@jit_inline
 def _part(whole: int, done: int, span: int) -> int:
     """How much of a transfer's time has passed when this much of its stage has."""
     return whole if done == span else done if whole == span else int(whole / span * done)
 
 
-@jit_in_place
+@jit_inline
 def _reserve(lanes: Ints, lane: int, now: int, duration: int, cursor: Ints, log: Ints) -> int:
     if duration == 0:
         return now
@@ -210,13 +210,13 @@ def _reserve(lanes: Ints, lane: int, now: int, duration: int, cursor: Ints, log:
     return end
 
 
-@jit_in_place
+@jit_inline
 def _log(log: Ints, entry: int, lane: int, start: int, end: int, row: int) -> None:
     log[entry, t.LOG_LANE], log[entry, t.LOG_ROW] = lane, row
     log[entry, t.LOG_START_PS], log[entry, t.LOG_END_PS] = start, end
 
 
-@jit_in_place
+@jit_inline
 def _latency(lanes: Ints, plans: Ints, plan: int, is_read: bool) -> int:
     """A read goes there and back, and waits for the memory. A write only goes there."""
     on_link: int = plans[t.ROUND_TRIP_PS, plan] if is_read else plans[t.ROUND_TRIP_PS, plan] // 2
@@ -228,7 +228,7 @@ def _latency(lanes: Ints, plans: Ints, plan: int, is_read: bool) -> int:
     return on_link + in_memory
 
 
-@jit_in_place
+@jit_inline
 def _wake(state: t.State, lane: int, cursor: Ints, naps: Ints) -> int:
     """Logs the nap that ends now, and gives the time to wake."""
     lanes, now = state.lanes, cursor[t.NOW_PS]

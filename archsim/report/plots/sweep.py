@@ -141,7 +141,7 @@ def heat_map(
     axes.set_title(
         f"{label}, {literal(workload)}" + ": best over the other paths" * bool(ranked), fontsize=10
     )
-    plot.colorbar(mesh, label=label if y else "")
+    plot.colorbar(mesh)
     return plot
 
 

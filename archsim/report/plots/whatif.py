@@ -5,7 +5,7 @@ from matplotlib.patches import Patch
 
 from archsim.base.errors import InputError, suggest
 from archsim.explore.break_even import scales_at
-from archsim.explore.whatif import WhatIf
+from archsim.explore.whatif import NEAR, WhatIf
 from archsim.report.plots.figure import (
     GREY,
     Plot,
@@ -77,7 +77,11 @@ def sensitivity(whatif: WhatIf) -> Plot:
     shown = whatif.sensitivity[:SHOWN_ITEMS]
     plot = Plot(["item", "share", "flips_at", "flips_to", "assumed"], rows, height_for(len(shown)) + 0.3)
     axes = plot.panel()
-    texts = [percent(x.share) + (f", flips at {x.flips_at:.3g}x" if x.flips_at else "") for x in shown]
+    texts = [
+        percent(x.share)
+        + (f", flips at {x.flips_at:.3g}x" if x.flips_at and 1 / NEAR < x.flips_at < NEAR else "")
+        for x in shown
+    ]
     colours = [colour(item.assumed) for item in shown]
     bars(axes, [item.item for item in shown], [100 * item.share for item in shown], texts, color=colours)
     axes.margins(x=0.35)
