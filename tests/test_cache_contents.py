@@ -40,6 +40,20 @@ def test_first_level_misses_of_a_real_program(real_program, row):
     assert (l1d["read_misses"], l1d["write_misses"]) == (int(row["perline_D1mr"]), int(row["perline_D1mw"]))
 
 
+def test_a_real_programs_time_lies_between_its_issue_time_and_that_with_every_miss_in_the_open(real_program):
+    result = archsim.simulate(real_program, "cpu-only")
+    issue_cycles, fills = (
+        result.units["core"].counters["compute_cycles"],
+        result.units["l1d"].counters["fills"],
+    )
+    assert (
+        443_290 / 3
+        < issue_cycles
+        < result.cycles
+        < issue_cycles + 20 * fills + 300 * result.units["dram"].counters["reads"]
+    )
+
+
 class PlainCache:
     """Recursion and lists, byte addresses, and none of the kernel's code."""
 

@@ -117,7 +117,7 @@ class Hierarchy:
         duration_ps = paced_ps = timed(unloaded_ps)
         memory = Served(0, 0, {})
         if len(requests):
-            memory = controller.serve(self._to_memory(requests, starts_ps), start_ps, drain=True)
+            memory = controller.serve(self._to_memory(requests, starts_ps, unloaded_ps), start_ps, drain=True)
             if unloaded_ps:
                 duration_ps = timed(memory.read_latency_ps) if memory.read_latency_ps else paced_ps
                 # If the memory fell behind the pace, prefetches and writes included, that sets the time.
@@ -130,15 +130,23 @@ class Hierarchy:
             self._shares(served, accesses, memory),
         )
 
-    def _to_memory(self, requests: Ints, starts_ps: Floats) -> Accesses:
+    def _to_memory(self, requests: Ints, starts_ps: Floats, unloaded_ps: int) -> Accesses:
+        """In order of time, and with the read that the core waits for last among those of its access."""
         delays_ps = starts_ps[requests[:, lookup.OWNER]].astype(np.int64)
-        order = np.argsort(delays_ps, kind="stable")
-        _, first, last, kind = requests[order].T
+        order = np.argsort(2 * delays_ps + (requests[:, lookup.KIND] == lookup.DEMAND_READ), kind="stable")
+        (_, first, last, kind), delays_ps = requests[order].T, delays_ps[order]
+        # What started only after the read before it was back must still wait for it when that read is
+        # late. Otherwise one refresh would hold up a queue of requests that the core could not have sent.
+        chained = np.zeros(len(kind), bool)
+        chained[1:] = (kind[:-1] == lookup.DEMAND_READ) & (
+            np.diff(delays_ps) >= self._steps_ps.sum() + unloaded_ps - 1
+        )
         return Accesses(
             addresses=first.astype(np.uint64) << np.uint64(lookup.WORD_SHIFT),
             writes=kind >= lookup.WRITE,
             sizes=(last - first + 1) << lookup.WORD_SHIFT,
-            delays_ps=delays_ps[order],
+            chained=chained,
+            delays_ps=delays_ps,
             in_flight=int(self._in_flight[-1]),
         )
 
