@@ -219,6 +219,15 @@ def test_a_map_over_the_memory_limit_is_refused():
         mapped(30_000 * np.vstack([np.eye(3), -np.eye(3)]), limit_bytes=2**20)
 
 
+def test_a_frame_that_cannot_fit_is_refused_before_its_rays_are_cast():
+    frame = frame_of([[20_000] * 2] * 2)
+    with pytest.raises(InputError, match=r"depth/7.png: the rays cross about 8e\+04 voxels.* 1 MiB"):
+        OctoMap(1, limit_bytes=2**20).insert(frame)
+    octomap = OctoMap(1, max_range=10, limit_bytes=2**20)
+    octomap.insert(frame)
+    assert octomap.figures()["free_voxels"] > 30
+
+
 @pytest.mark.parametrize("bad", [{"resolution": 0.001}, {"resolution": "nan"}, {"max_range": 0}])
 def test_parameters_out_of_range_are_refused(bad):
     with pytest.raises(ValidationError, match=next(iter(bad))):

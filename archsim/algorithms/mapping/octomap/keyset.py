@@ -11,6 +11,7 @@ from archsim.algorithms.mapping.octomap.heap import (
     address,
     allocate,
     allocate_zeroed,
+    call,
     follow,
     read,
     release,
@@ -18,12 +19,12 @@ from archsim.algorithms.mapping.octomap.heap import (
 )
 from archsim.base.arrays import Ints
 from archsim.base.jit import jit_in_place
-from archsim.trace.probe import BRANCH, INT, INT_DIV, INT_MUL, LOAD, Log, chase, count, store
+from archsim.trace.probe import BRANCH, INT, INT_DIV, INT_MUL, LOAD, STORE, Log, chase, count, store
 
 KEY_BYTES, KEY_BITS, KEY_MASK = 6, 16, 0xFFFF
 NEXT = 1
 
-# A set's own fields, which stay in registers. They follow FREE_SET or OCCUPIED_SET.
+# A set's own fields, whose accesses are counted without an address. They follow FREE_SET or OCCUPIED_SET.
 BUCKETS, KIND, SIZE = range(3)
 
 
@@ -107,6 +108,10 @@ def reserve(log: Log, heap: Ints, which: int, more: int) -> None:
 
 @jit_in_place
 def insert(log: Log, heap: Ints, which: int, key: int) -> None:
+    # g++ -O2 does not inline it. It loads the set's buckets and their number, and returns three fields.
+    call(log, 6)
+    count(log, LOAD, 2)
+    count(log, STORE, 3)
     if not _contains(log, heap, which, key):
         reserve(log, heap, which, 1)
         node = allocate(log, heap, NODE)

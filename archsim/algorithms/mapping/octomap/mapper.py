@@ -72,6 +72,7 @@ class OctoMap:
         depth_at, cloud_at = self._allocate(PIXEL_BYTES * depth.size), self._cloud_address(depth.size)
         with self._phase("project") as log:
             points = rays.project(log, depth, depth_at, lens, frame.pose, cloud, cloud_at)
+        self._check_volume(frame, cloud[:points])
         self.insert_points(cloud[:points], frame.pose[:3, 3], frame.origin)
 
     def insert_points(self, points: ArrayLike, sensor: ArrayLike, origin: str | None = None) -> None:
@@ -174,13 +175,28 @@ class OctoMap:
 
     def _grow(self, origin: str | None) -> None:
         if self._heap[TOP] > self._heap[LIMIT]:
-            limit_mib = WORD_BYTES * self._heap[LIMIT] / 2**20
-            raise InputError(
-                f"the octree and its key sets outgrow their limit of {limit_mib:g} MiB",
-                "use a coarser resolution, set max_range, or check depth_scale",
-                origin,
-            )
+            raise self._too_large("the octree and its key sets outgrow", origin)
         self._heap = doubled(self._heap)
+
+    def _check_volume(self, frame: Frame, cloud: Array) -> None:
+        """Refuses at once a frame whose free keys cannot fit, since filling the heap takes many seconds."""
+        offsets = cloud - frame.pose[:3, 3]
+        shares = np.minimum(1, self._max_range / np.maximum(np.linalg.norm(offsets, axis=1), 1e-9))
+        depths = shares * (offsets @ frame.pose[:3, 2]) / self.resolution
+        # In voxels: a pixel sweeps a pyramid until that is one voxel wide, and from there on a line.
+        focal = max(frame.camera.fx, frame.camera.fy)
+        near = np.minimum(depths, focal)
+        voxels = (near**3 / (3 * focal**2) + depths - near).sum()
+        # The buckets, half as much again, are left out so that no frame that fits is refused.
+        if NODE_BYTES * voxels > WORD_BYTES * self._heap[LIMIT]:
+            raise self._too_large(
+                f"the rays cross about {voxels:.2g} voxels, whose keys exceed", frame.origin
+            )
+
+    def _too_large(self, cause: str, origin: str | None) -> InputError:
+        limit = f"the memory limit of {WORD_BYTES * self._heap[LIMIT] / 2**20:g} MiB"
+        remedy = "use a coarser resolution, set max_range, or check depth_scale"
+        return InputError(f"{cause} {limit}", remedy, origin)
 
     def _check_sensor(self, sensor: ArrayLike, origin: str | None) -> None:
         with np.errstate(over="ignore"):

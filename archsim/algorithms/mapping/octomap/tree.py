@@ -100,7 +100,8 @@ def _add_child(log: Log, heap: Ints, node: int, octant: int) -> int:
 @jit_in_place
 def _prune(log: Log, heap: Ints, node: int) -> bool:
     call(log, 4)
-    children = follow(log, heap, node)
+    call(log, 0)  # the test is a virtual method of its own
+    children = read(log, heap, node)
     value = LOWEST
     for octant in range(8):
         child = read(log, heap, children + octant) if octant else follow(log, heap, children)
@@ -146,7 +147,7 @@ def _update(log: Log, heap: Ints, key: int, change: np.float32) -> None:
         node = allocate_zeroed(log, heap, NODE)
         write(log, heap, ROOT, node)
     for depth in range(DEPTH):
-        call(log, 5)  # the library recurses, and the node is the sixth register that it keeps
+        call(log, 6)  # the library recurses
         octant = _octant(log, key, depth)
         children = follow(log, heap, node)
         child = follow(log, heap, children + octant) if children else 0
@@ -159,12 +160,12 @@ def _update(log: Log, heap: Ints, key: int, change: np.float32) -> None:
             for each in range(8):
                 _set_value(log, heap, _add_child(log, heap, node, each), value)
             child = read(log, heap, heap[node] + octant)
-        write(log, heap, PATH + depth, node)
+        heap[PATH + depth] = node
         node = child
     _set_value(log, heap, node, min(max(_value(log, heap, node, False) + change, LOWEST), HIGHEST))
     count(log, FP, 2)
     for depth in range(DEPTH - 1, -1, -1):
-        node = read(log, heap, PATH + depth)
+        node = heap[PATH + depth]
         if not _prune(log, heap, node):
             _take_maximum(log, heap, node)
 
