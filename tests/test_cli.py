@@ -118,7 +118,7 @@ def test_names_are_printed_as_text_not_markup(archsim, tmp_path):
         (["whatif", "mpnet-2d", "--scale", "dn=4"], 'did you mean "dnn"?'),
         (["whatif", "mpnet-2d", "--scale", "dnn=nan"], "cannot be scaled"),
         (["whatif", "--scale", "dnn=4"], "there is no workload"),
-        (["run", "mpnet-2d", "--report", "x", "--timeline", "x"], "would be lost"),
+        (["run", "mpnet-2d", "--report", "mine.yaml"], "must end in .html"),
         (["record", "mpnet-2d", "-o", "."], "cannot be written"),
     ],
 )
@@ -205,9 +205,25 @@ def test_a_sweep_file_equals_its_flags(archsim, tmp_path):
     ("text", "message"),
     [
         ("varry:\n  dnn.rows: 1,2", 'sweep.yaml:3: varry: unknown key; did you mean "vary"?'),
+        ("vary:\n  dnn.rowz: 1,2", "sweep.yaml:3: dnn.rowz: unknown key"),
+        ("set:\n  cdu.count: -1", "sweep.yaml:3: cdu.count"),
         ("vary:\n  dnn.rows: 8..1", "sweep.yaml:3: dnn.rows: the range"),
     ],
 )
 def test_a_fault_in_a_sweep_file_is_named_by_line(archsim, tmp_path, text, message):
     (tmp_path / "sweep.yaml").write_text(f"workloads: [mpnet-2d]\n{text}\n")
     assert message in archsim("sweep", "sweep.yaml", "--out", "a", status=2)
+
+
+def test_a_sweep_files_machines_are_those_beside_it(archsim, tmp_path):
+    (tmp_path / "study").mkdir()
+    (tmp_path / "m.yaml").write_text("extends: cpu-only\n")
+    (tmp_path / "study" / "m.yaml").write_text("extends: edge-soc\n")
+    (tmp_path / "study" / "sweep.yaml").write_text("workloads: mpnet-2d\nvary:\n  hw: [m.yaml]\n")
+    archsim("sweep", "study/sweep.yaml", "--out", "a", "--workers", "1")
+    assert ",cdu," in (tmp_path / "a" / "results.csv").read_text().splitlines()[1]
+
+
+def test_a_report_of_a_figure_that_cannot_be_doubled(archsim, tmp_path):
+    archsim("whatif", "mpnet-2d", "--scale", "dram.itemised.idd2n=0.5", "--report", "w.html")
+    assert "Along dram.itemised.idd2n=0.5" in (tmp_path / "w.html").read_text()

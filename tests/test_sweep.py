@@ -1,4 +1,6 @@
 import csv
+import functools
+import importlib
 import os
 import resource
 import shutil
@@ -14,7 +16,7 @@ from toys import DATA, DNN_ALONE, network, product, toy
 
 import archsim
 from archsim import InputError, Recorder
-from archsim.explore import sweep as sweep_module
+from archsim.explore import keys
 
 GRID = {"dnn.rows": "1,2,4", "dnn.cols": [1, 4]}
 ITEMISED = {
@@ -139,6 +141,8 @@ def test_a_point_that_raises_or_kills_its_worker_does_not_stop_the_rest(tmp_path
         ({"hw": "bel-paper"}, "dnn is priced lumped"),
         ({"require": ["power<=5"]}, 'did you mean "average_power_w"'),
         ({"require": ["time_s<=5 W"]}, "is not a bound for time_s"),
+        ({"require": ["average_power_w<=400%"]}, "is not a share"),
+        ({"require": ["cdu_energy_j<=2x"], "baseline": "cpu-only"}, "the baseline has no cdu_energy_j"),
         ({"require": ["time_s"]}, "is not a constraint"),
         ({"minimize": ["deadline_misses"]}, "is not modelled"),
         ({"hw": archsim.machine("edge-pcie", {"dnn.rows": 2})}, "both fixed and varied"),
@@ -165,7 +169,7 @@ def test_a_changed_trace_machine_file_or_model_reuses_nothing_and_loses_nothing(
     assert table(out, "results-earlier-1.csv") == first != table(out)
     (tmp_path / "array.cfg").write_text((DATA / "array.cfg").read_text().replace("ws", "is"))
     assert small(out, trace(k=8), cfg).reused == 0
-    monkeypatch.setattr(sweep_module, "source_hash", lambda: "edited")
+    monkeypatch.setattr(keys, "source_hash", lambda: "edited")
     assert small(out, trace(k=8), cfg).reused == 0
 
 
@@ -237,3 +241,31 @@ def test_names_stay_text_in_the_table(tmp_path):
     rows = table(tmp_path)
     assert {row["workload"] for row in rows} == {'\'=cmd("x"), <b>'}
     assert [(row["description"], row["dnn.rows"]) for row in rows[::2]] == [("'@home", "-1"), ("'-1+1", "-1")]
+
+
+def test_a_trace_takes_no_parameters_even_beside_a_workload_that_does(tmp_path):
+    sweep = archsim.sweep(
+        {"recorded": trace(), "live": "mpnet-2d"}, vary={"queries": [2]}, out=tmp_path, workers=1
+    )
+    assert [row["status"] for row in sweep.rows()] == ["invalid", "ok"]
+
+
+def test_results_notice_that_their_folder_was_swept_again(tmp_path):
+    earlier = small(tmp_path)
+    small(tmp_path, trace(k=8))
+    with pytest.raises(InputError, match="swept again"):
+        earlier.best()
+
+
+def test_a_change_in_a_module_that_a_users_unit_imports_reuses_nothing(tmp_path, monkeypatch):
+    (tmp_path / "my_timing.py").write_text("CYCLES = 2\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    importlib.import_module("my_timing")
+    archsim.register_unit("flaky", Flaky)
+    again = functools.partial(
+        small, tmp_path / "out", None, toy({"dnn": None, "npu.kind": "flaky"}), {"npu.mood": "a,b"}
+    )
+    again()
+    assert again().reused == 2
+    (tmp_path / "my_timing.py").write_text("CYCLES = 200\n")
+    assert again().reused == 0

@@ -81,12 +81,12 @@ def test_samples_are_distinct_repeatable_and_spread_over_a_grid_of_any_size():
         ("t_s < 2ms", False),
         ("t_s<=4x", True),
         ("t_s>4x", False),
-        ("rate>=90%", True),
+        ("a_rate>=90%", True),
         ("none<=1", False),
     ],
 )
 def test_constraints(text, holds):
-    assert Constraint.parse(text).holds({"t_s": 0.002, "rate": 0.9, "none": None}, {"t_s": 0.0005}) == holds
+    assert Constraint.parse(text).holds({"t_s": 0.002, "a_rate": 0.9, "none": None}, {"t_s": 0.0005}) == holds
 
 
 @given(st.lists(st.tuples(*[st.integers(0, 4)] * 3), min_size=1, max_size=40))

@@ -7,15 +7,17 @@ from archsim import Recorder
 from archsim.sim.estimate import Estimate
 
 
-@pytest.mark.parametrize(("jobs", "student"), [(10, 2.262), (30, 2.045), (1000, 1.962)])
+@pytest.mark.parametrize(("jobs", "student"), [(30, 2.045), (100, 1.984), (1000, 1.962)])
 def test_a_mean_has_students_interval(jobs, student):
     values = np.arange(jobs, dtype=float)
     low, high = Estimate.mean(values).interval()
-    assert (high - low) / 2 == pytest.approx(student * values.std(ddof=1) / jobs**0.5, rel=5e-4)
+    assert np.log(high / low) / 2 * values.mean() == pytest.approx(
+        student * values.std(ddof=1) / jobs**0.5, rel=5e-4
+    )
 
 
 def test_too_few_jobs_give_no_interval():
-    assert Estimate.mean(np.arange(9.0)).interval() is None
+    assert Estimate.mean(np.arange(29.0)).interval() is None
 
 
 def test_pairing_cancels_what_both_runs_share():

@@ -75,6 +75,11 @@ def test_sensitivity_ranks_the_items_by_how_soon_they_flip_the_winner():
     assert {to for *_, to in ranked} == {"tiny"}
 
 
+def test_workloads_that_count_jobs_differently_are_named():
+    answer = compare(mine=planner(10, 40), theirs=archsim.workload("mpnet-2d"))
+    assert any("count jobs differently (mine has 10, theirs has 500)" in text for text in answer.warnings)
+
+
 def test_an_efficiency_can_be_scaled_but_has_no_straight_break_even():
     answer = compare({"dnn.lumped.efficiency": 2})
     assert answer.cases[0].energy_j == pytest.approx(10 * (5 + 120) * 1e-9)

@@ -74,7 +74,7 @@ def _bytes(per: str = "") -> dict[str, Decimal]:
 def plain_number(written: Any) -> Any:
     if isinstance(written, bool):
         raise InputError(f"{str(written).lower()} is not a number", "write a number")
-    return written
+    return int(written) if isinstance(written, str) and re.fullmatch("[0-9]{1,18}", written) else written
 
 
 def _folded(written: Any) -> str:

@@ -41,8 +41,12 @@ def _build(name: str, settings: Settings, earlier: dict[str, Any], overrides: Ma
     values = dict(_flatten(overrides))
     if "extends" in values:
         raise InputError("cannot be overridden", "name the other machine instead", key="extends")
-    changes = {path: Setting(value, OVERRIDE_SOURCE) for path, value in values.items()}
-    return Machine(name, _apply(settings, changes, Path()), earlier | values)
+    changes = {
+        path: x if isinstance(x, Setting) else Setting(x, OVERRIDE_SOURCE) for path, x in values.items()
+    }
+    return Machine(
+        name, _apply(settings, changes, Path()), earlier | {path: x.value for path, x in changes.items()}
+    )
 
 
 def _flatten(values: Mapping[str, Any], prefix: str = "") -> list[tuple[str, Any]]:

@@ -1,6 +1,7 @@
 """From a name or a file, and any parameters, to a Trace."""
 
 import dataclasses
+import functools
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, get_args
@@ -12,7 +13,7 @@ from archsim.base.files import AnyPath, data_folder
 from archsim.base.progress import Progress, silent
 from archsim.base.settings import Setting, Settings, overlay, validate, within
 from archsim.base.yaml import read_settings
-from archsim.catalog.algorithms import algorithm_module
+from archsim.catalog.algorithms import ALGORITHMS, algorithm_module
 from archsim.catalog.lookup import built_in, find, follow
 from archsim.catalog.machines import machines
 from archsim.catalog.recordings import cached_recording
@@ -94,14 +95,21 @@ def is_workload_file(path: Path) -> bool:
     return "algorithm" in settings
 
 
+@functools.cache
+def file_parameters() -> set[str]:
+    """The parameters, of any algorithm, that name a file or a folder."""
+    return {name for x in ALGORITHMS for name in _files(algorithm_module(Setting(x), "workload").Parameters)}
+
+
+def takes_no_parameters(name: AnyPath, params: Mapping[str, Any]) -> InputError:
+    cause = f"is already recorded, so it takes no parameters such as {next(iter(params))}"
+    return InputError(cause, "leave them out", name)
+
+
 def _is_recorded(path: Path, params: Mapping[str, Any] | None, format: str | None) -> bool:
     recorded = format is not None or path.suffix.lower() not in (".yaml", ".yml")
     if recorded and params:
-        raise InputError(
-            f"is already recorded, so it takes no parameters such as {next(iter(params))}",
-            "leave them out",
-            path,
-        )
+        raise takes_no_parameters(path, params)
     return recorded
 
 
@@ -133,12 +141,12 @@ def _beside(setting: Setting) -> Path:
     return Path(setting.file or "").parent / str(setting.value)
 
 
+def _files(model: type[BaseModel]) -> list[str]:
+    return [name for name, x in model.model_fields.items() if Path in (x.annotation, *get_args(x.annotation))]
+
+
 def _validate(model: type[BaseModel], settings: Settings) -> BaseModel:
-    files = [
-        name
-        for name, field in model.model_fields.items()
-        if Path in (field.annotation, *get_args(field.annotation))
-    ]
+    files = _files(model)
     located = {
         name: dataclasses.replace(setting, value=_beside(setting))
         for name, setting in settings.items()

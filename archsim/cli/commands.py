@@ -17,6 +17,7 @@ from archsim.cli.options import (
     Params,
     Report,
     Sets,
+    Timeline,
     Workload,
     assignments,
     check_outputs,
@@ -37,9 +38,7 @@ def run(
     params: Params = None,
     format: Format = None,
     as_json: Json = False,
-    timeline: Annotated[
-        Path | None, Parameter(help="Also write a timeline for Perfetto to this file.")
-    ] = None,
+    timeline: Timeline = None,
     report: Report = None,
 ) -> None:
     """Replay a workload on a machine, and report cycles and joules."""

@@ -1,6 +1,7 @@
 """The commands that take more than one run."""
 
 import logging
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -24,7 +25,7 @@ from archsim.cli.options import (
 )
 from archsim.explore import sweep as sweeping
 from archsim.explore import whatif as scaling
-from archsim.explore.sweep_file import is_sweep_file, read_sweep_file
+from archsim.explore.sweep_file import is_sweep_file, locating, read_sweep_file
 from archsim.report.pages import write_report
 from archsim.report.sweep import describe_sweep
 from archsim.report.terminal import print_blocks
@@ -57,7 +58,8 @@ def sweep(
 ) -> None:
     """Simulate a grid or a random sample of machines and parameters."""
     given: dict[str, Any] = {"workloads": list(workloads)}
-    if len(workloads) == 1 and format is None and is_sweep_file(workloads[0]):
+    from_file = len(workloads) == 1 and format is None and is_sweep_file(workloads[0])
+    if from_file:
         given = read_sweep_file(workloads[0])
     flags: dict[str, Any] = {
         "hw": hw,
@@ -76,9 +78,9 @@ def sweep(
     given["params"] = given.get("params", {}) | assignments("--param", params)
     overrides = given.pop("set", {}) | assignments("--set", sets)
     given["hw"] = machines.machine(given.get("hw", machines.DEFAULT_MACHINE), overrides)
-    check_outputs([report], [*workloads, hw, out / "results.csv", out / "sweep.sqlite"])
+    check_outputs([report], [*workloads, hw])
     try:
-        with progress_bar() as progress:
+        with progress_bar() as progress, locating(workloads[0]) if from_file else nullcontext():
             results = sweeping.sweep(**given, out=out, workers=workers, cluster=cluster, progress=progress)
     except KeyboardInterrupt:
         logging.getLogger("archsim").info(

@@ -1,7 +1,7 @@
 """The options that several commands share."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
@@ -27,7 +27,25 @@ Params = Annotated[
 ]
 Format = Annotated[str | None, Parameter(help="For another tool's file: scalesim, dramsim3 or ramulator.")]
 Json = Annotated[bool, Parameter(name="--json", help="Print one JSON object instead of tables.")]
-Report = Annotated[Path | None, Parameter(help="Also write an HTML report with plots to this file.")]
+
+
+def _ends_in(suffix: str) -> Callable[[Any, Path | None], None]:
+    """So that a slip cannot put a report over a machine file or a table of results."""
+
+    def check(_: Any, path: Path | None) -> None:
+        if path and path.suffix.lower() != suffix:
+            raise ValueError(f"The name must end in {suffix}.")
+
+    return check
+
+
+Report = Annotated[
+    Path | None, Parameter(help="Also write a report to this .html file.", validator=_ends_in(".html"))
+]
+Timeline = Annotated[
+    Path | None,
+    Parameter(help="Also write a Perfetto timeline to this .json file.", validator=_ends_in(".json")),
+]
 Out = Parameter(name=["--out", "-o"])
 
 

@@ -90,6 +90,8 @@ def _range(first: str, last: str, step: str, sampled: bool) -> tuple[int, Callab
     if step == "log" or not (step or whole):
         if not sampled:
             raise InputError("this range has no step", 'add one, as in ":0.1" or ":x2", or give --samples')
+        if whole and float(low) * math.log(high / low) < SAMPLED_LEVELS:
+            raise InputError("whole numbers this small would be drawn twice", 'give a factor, as in ":x2"')
         if step == "log":
             return SAMPLED_LEVELS + 1, lambda index: rounded(
                 float(low) * float(high / low) ** (index / SAMPLED_LEVELS)

@@ -14,6 +14,8 @@ from archsim.sim.result import Result
 
 # Differences below this share of the energy are rounding.
 _NOISE = 1e-12
+# Nearer to 1 than this, a curve cannot be told from a line.
+_LEAST_PROBE = 0.01
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,8 @@ def scales_at(case: Mapping[str, float], multiplier: float) -> dict[str, float]:
 def break_evens(name: str, case: Mapping[str, float], rivals: dict[str, Result]) -> list[BreakEven] | None:
     """In rising order. None if energy is not linear along the case, as with an efficiency in TOPS/W."""
     probe = next((factor for factor in case.values() if factor != 1), 2.0)
+    if abs(probe - 1) < _LEAST_PROBE:
+        probe = 1 + math.copysign(_LEAST_PROBE, probe - 1)
     bases, slopes = {rival: cost(result) for rival, result in rivals.items()}, {}
     for rival, result in rivals.items():
         far, half = (cost(result.scaled(scales_at(case, at))) for at in (probe, (1 + probe) / 2))
@@ -69,6 +73,12 @@ def break_evens(name: str, case: Mapping[str, float], rivals: dict[str, Result])
         except InputError:
             pass  # Out there some price would be negative.
         else:
-            found.append(BreakEven(name, at.value, at.interval(), scales, leader, follower, joules))
+            # Lines that may be parallel may cross anywhere.
+            is_bounded = (slopes[leader] - slopes[follower]).is_surely_positive()
+            found.append(
+                BreakEven(
+                    name, at.value, at.interval() if is_bounded else None, scales, leader, follower, joules
+                )
+            )
         leader = follower
     return found

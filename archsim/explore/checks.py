@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from archsim.base.errors import InputError
-from archsim.catalog.workloads import check_parameters
+from archsim.catalog.workloads import check_parameters, takes_no_parameters
 from archsim.explore.space import Point, Space
 from archsim.explore.workload_list import Workload
 from archsim.hardware.machine import Machine
@@ -27,9 +27,7 @@ def check_space(
         faults = []
         for name, work in workloads.items():
             if isinstance(work, Trace):
-                faults.append(
-                    InputError("is already recorded, so it takes no parameters", "vary a machine path", name)
-                )
+                faults.append(takes_no_parameters(name, params | space.parameters_at(point)))
                 continue
             try:
                 return check_parameters(work, params | space.parameters_at(point), format)

@@ -2,7 +2,7 @@
 
 import operator
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,6 +33,10 @@ class Constraint:
             raise InputError(f'"{text}" is not a constraint', forms)
         metric, comparison, written = match.groups()
         number, mark = split_quantity(written) or (0, "?")
+        if mark == "%" and not metric.endswith(("_rate", "_share", "_utilization")):
+            raise InputError(
+                f"{metric} is not a share", 'for a multiple of the baseline write "4x", not "400%"'
+            )
         if mark in ("", "x", "%"):
             return cls(
                 text.strip(), metric, comparison, float(number) / (100 if mark == "%" else 1), mark == "x"
@@ -67,16 +71,20 @@ class Goals:
 
 
 def make_goals(
-    require: Sequence[str], minimize: Sequence[str], maximize: Sequence[str], rows: Iterable[Row]
+    require: Sequence[str],
+    minimize: Sequence[str],
+    maximize: Sequence[str],
+    baselines: list[Row],
+    others: list[Row],
 ) -> Goals:
-    """Metrics are checked against `rows`, so that a misspelt one stops the sweep before it starts."""
+    """Metrics are checked against these rows, so that a misspelt one stops the sweep before it starts."""
     modelled: dict[str, bool] = {}
-    for row in rows:
+    for row in [*baselines, *others]:
         for name, value in row.items():
             if not isinstance(value, str):
                 modelled[name] = modelled.get(name, False) or value is not None
     constraints = [Constraint.parse(text) for text in require]
-    objectives = dict.fromkeys(minimize, 1) | dict.fromkeys(maximize, -1)
+    objectives = dict.fromkeys(maximize, -1) | dict.fromkeys(minimize, 1)
     for name in [*(constraint.metric for constraint in constraints), *objectives]:
         if name not in modelled:
             containing = [f'"{known}"' for known in modelled if name in known]
@@ -84,6 +92,11 @@ def make_goals(
             raise InputError(f'"{name}" is not a metric', remedy)
         if not modelled[name]:
             raise InputError(f"{name} is not modelled for this workload and machine", "choose another metric")
+        if name in minimize and name in maximize:
+            raise InputError(f"{name} is both minimised and maximised", "keep one of the two")
+    for constraint in constraints:
+        if constraint.relative and all(row.get(constraint.metric) is None for row in baselines):
+            raise InputError(f"the baseline has no {constraint.metric} to multiply", "give an absolute bound")
     return Goals(constraints, objectives or {name: 1 for name in DEFAULT_OBJECTIVES if modelled[name]})
 
 

@@ -31,6 +31,7 @@ class Sweep(Displayable):
             definition, finished = store.fact("definition"), store.fact("finished")
         if not finished:
             raise InputError("holds a sweep that is not finished", "run the same command again", folder)
+        self._run = finished["run"]
         self.workloads: list[str] = definition["workloads"]
         self.hw: str = definition["hw"]
         self.paths: list[str] = [path for path, _ in definition["vary"]]
@@ -74,6 +75,8 @@ class Sweep(Displayable):
 
     def _judged(self) -> Iterator[Row]:
         with open_store(self.folder) as store:
+            if (store.fact("finished") or {}).get("run") != self._run:
+                raise InputError("was swept again since these results", "use the newer ones", self.folder)
             for point, status, reason, metrics in store.points():
                 unmet = self.goals.unmet(metrics, self.baselines[point.workload]) if status == OK else []
                 verdict = {"status": status, "reason": reason or None, "feasible": status == OK and not unmet}

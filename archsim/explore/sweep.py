@@ -1,9 +1,7 @@
 """A sweep: every point of a space is simulated, saved as it finishes, and judged at the end."""
 
 import functools
-import hashlib
 import itertools
-import sys
 import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,20 +9,20 @@ from pathlib import Path
 from typing import Any
 
 from archsim.base.errors import InputError
-from archsim.base.files import AnyPath, file_hash, source_hash
+from archsim.base.files import AnyPath
 from archsim.base.progress import Progress, silent
 from archsim.catalog.machines import DEFAULT_MACHINE, machine
 from archsim.catalog.simulate import simulate
-from archsim.catalog.workloads import workload
 from archsim.explore.checks import check_space
 from archsim.explore.cluster import cluster_workers
 from archsim.explore.goals import make_goals
+from archsim.explore.keys import Keys
 from archsim.explore.metrics import Row, metrics
 from archsim.explore.results import Sweep
 from archsim.explore.space import Point, Space
 from archsim.explore.store import Store, open_store
 from archsim.explore.workers import FAILED, INVALID, OK, Task, Workers, local_workers
-from archsim.explore.workload_list import Workload, Workloads, by_name
+from archsim.explore.workload_list import Workload, Workloads, by_name, trace_of
 from archsim.hardware.machine import Machine
 from archsim.sim.estimate import Estimate
 from archsim.trace.trace import Trace
@@ -54,13 +52,15 @@ def sweep(
     sources = _Sources(by_name(workloads), dict(params or {}), format)
     space = Space(list(sources.workloads), base, vary, samples, seed)
     check_space(space, sources.workloads, sources.params, format)
+    keys = Keys()
     baselines = {
-        name: _baseline(sources.trace(name, {}, progress), reference or base) for name in space.workloads
+        name: _baseline(sources.trace(name, {}, progress), reference or base, keys)
+        for name in space.workloads
     }
+    # Another baseline may lack some of the swept machine's metrics.
+    own = [metrics(simulate(sources.trace(space.workloads[0], {}), base), {})] if reference else []
     rows = [known.metrics for known in baselines.values()]
-    goals = make_goals(
-        _listed(require), _listed(minimize), _listed(maximize), rows + _example(space, sources, reference)
-    )
+    goals = make_goals(_listed(require), _listed(minimize), _listed(maximize), rows, own)
     definition = {
         "workloads": space.workloads,
         "hw": base.name,
@@ -75,13 +75,14 @@ def sweep(
         open_store(Path(out), definition) as store,
     ):
         store.set_fact("finished", None)
-        reused = _Run(space, sources, baselines, store, progress).run(pool)
+        reused = _Run(space, sources, baselines, keys, store, progress).run(pool)
         finished = {
             "baselines": {name: known.metrics for name, known in baselines.items()},
             "baseline_hw": (reference or base).name,
             "require": [constraint.text for constraint in goals.constraints],
             "objectives": goals.objectives,
             "reused": reused,
+            "run": uuid.uuid4().hex,
         }
         store.set_fact("finished", finished)
     results = Sweep(out)
@@ -96,9 +97,7 @@ class _Sources:
     format: str | None
 
     def trace(self, name: str, varied: dict[str, Any], progress: Progress = silent) -> Trace:
-        if isinstance(work := self.workloads[name], Trace):
-            return work
-        return workload(work, self.params | varied, format=self.format, progress=progress)
+        return trace_of(self.workloads[name], self.params | varied, self.format, progress)
 
 
 @dataclass(frozen=True)
@@ -114,11 +113,12 @@ class _Run:
         space: Space,
         sources: _Sources,
         baselines: dict[str, _Baseline],
+        keys: Keys,
         store: Store,
         progress: Progress,
     ) -> None:
         self._space, self._sources, self._baselines, self._store = space, sources, baselines, store
-        self._progress = progress
+        self._keys, self._progress = keys, progress
         self._done = self._reused = 0
 
     def run(self, workers: Workers) -> int:
@@ -154,7 +154,7 @@ class _Run:
                 except Exception as error:
                     self._refuse(number, point, error)
                     continue
-                if self._store.has(key := _key(trace, built, baseline.key)):
+                if self._store.has(key := self._keys.of(trace, built, baseline.key)):
                     self._reused += 1
                     self._save(number, point, OK, key=key)
                 else:
@@ -176,31 +176,6 @@ def _listed(texts: Sequence[str]) -> Sequence[str]:
     return [texts] if isinstance(texts, str) else texts
 
 
-def _baseline(trace: Trace, reference: Machine) -> _Baseline:
+def _baseline(trace: Trace, reference: Machine, keys: Keys) -> _Baseline:
     result = simulate(trace, reference)
-    return _Baseline(_key(trace, reference), metrics(result, result.estimates), result.estimates)
-
-
-def _example(space: Space, sources: _Sources, reference: Machine | None) -> list[Row]:
-    """The metrics of the swept machine, where the baseline is another and so may lack some."""
-    return [_baseline(sources.trace(space.workloads[0], {}), space.base).metrics] if reference else []
-
-
-def _key(trace: Trace, built: Machine, baseline: str = "") -> str:
-    """Names all that a point's metrics depend on. Sources count, since they say what is assumed."""
-    figures = [(path, setting.value, setting.source) for path, setting in built.settings.items()]
-    code = [source_hash(), *(_plug_in_hash(type(unit)) for unit in built.units.values())]
-    return hashlib.sha256(repr([code, trace.sha256, figures, baseline]).encode()).hexdigest()[:32]
-
-
-@functools.cache
-def _plug_in_hash(unit_type: type) -> str:
-    """Of the files of the package that a user's unit comes from. One from a notebook has none to compare."""
-    package = sys.modules.get(unit_type.__module__.partition(".")[0])
-    if package is sys.modules["archsim"]:
-        return ""
-    files = [
-        path for folder in getattr(package, "__path__", []) for path in sorted(Path(folder).rglob("*.py"))
-    ]
-    files = [path for path in files or [Path(getattr(package, "__file__", None) or "")] if path.is_file()]
-    return repr([file_hash(path) for path in files]) if files else uuid.uuid4().hex
+    return _Baseline(keys.of(trace, reference), metrics(result, result.estimates), result.estimates)

@@ -1,5 +1,8 @@
 """A sweep written as YAML."""
 
+import dataclasses
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -8,8 +11,8 @@ from pydantic import BaseModel, field_validator
 from archsim.base.errors import InputError
 from archsim.base.settings import validate, within
 from archsim.base.yaml import read_settings
-from archsim.catalog.machines import machines
-from archsim.catalog.workloads import workloads
+from archsim.catalog.machines import machines, parts
+from archsim.catalog.workloads import file_parameters, workloads
 from archsim.explore.axes import make_axis
 
 _SECTIONS = ("vary", "set", "params")
@@ -43,7 +46,7 @@ def is_sweep_file(name: str) -> bool:
 
 
 def read_sweep_file(path: str) -> dict[str, Any]:
-    """The keys that it gives. Workloads and machines that are files are looked for beside it."""
+    """The keys that it gives. Files that it names are looked for beside it. `set` keeps lines and sources."""
     settings = read_settings(path)
     sections = {name: within(settings, name) for name in _SECTIONS}
     rest = {
@@ -53,10 +56,8 @@ def read_sweep_file(path: str) -> dict[str, Any]:
     }
     keys = validate(_Keys, rest)
     for key, setting in sections["vary"].items():
-        try:
+        with locating(path):
             make_axis(key, setting.value, sampled=True)
-        except InputError as error:
-            raise setting.error(key, error.cause, error.remedy) from None
 
     def located(name: str) -> str:
         return name if name in workloads() | machines() else str(Path(path).parent / name)
@@ -65,6 +66,32 @@ def read_sweep_file(path: str) -> dict[str, Any]:
         "workloads": [located(name) for name in keys.workloads]
     }
     given |= {key: located(given[key]) for key in ("hw", "baseline") if key in given}
+
+    def with_files(key: str, value: Any) -> Any:
+        names_a_file = key in ("hw", *file_parameters()) or (key.endswith(".part") and value not in parts())
+        return located(str(value)) if names_a_file else value
+
+    vary = {key: setting.value for key, setting in sections["vary"].items()}
+    for key in vary:
+        if key in ("hw", *file_parameters()) or key.endswith(".part"):
+            axis = make_axis(key, vary[key], sampled=False)
+            vary[key] = [with_files(key, axis.value(index)) for index in range(axis.length)]
     return given | {
-        name: {key: setting.value for key, setting in section.items()} for name, section in sections.items()
+        "vary": vary,
+        "params": {key: with_files(key, setting.value) for key, setting in sections["params"].items()},
+        "set": {
+            key: dataclasses.replace(x, value=with_files(key, x.value)) for key, x in sections["set"].items()
+        },
     }
+
+
+@contextmanager
+def locating(path: str) -> Iterator[None]:
+    """Gives the file and the line to an error that names only one of the file's paths or parameters."""
+    try:
+        yield
+    except InputError as error:
+        settings = read_settings(path) if error.key and not error.file else {}
+        for setting in filter(None, (settings.get(f"{section}.{error.key}") for section in _SECTIONS)):
+            raise setting.error(error.key or "", error.cause, error.remedy) from None
+        raise

@@ -1,7 +1,6 @@
 """Power what-ifs: each workload is replayed once, and every case only prices it again."""
 
 import dataclasses
-import functools
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -13,13 +12,11 @@ from archsim.base.files import AnyPath
 from archsim.base.progress import Progress, silent
 from archsim.catalog.machines import DEFAULT_MACHINE, machine
 from archsim.catalog.simulate import simulate
-from archsim.catalog.workloads import workload
 from archsim.explore.break_even import BreakEven, break_evens, cost
-from archsim.explore.workload_list import Workloads, by_name
+from archsim.explore.workload_list import Workloads, by_name, trace_of
 from archsim.hardware.machine import Machine
 from archsim.sim.estimate import Interval
 from archsim.sim.result import SCHEMA_VERSION, Result, plain
-from archsim.trace.trace import Trace
 
 BASELINE = "baseline"
 # No figure is wrong by more than this factor, so a flip further off does not rank its item.
@@ -91,7 +88,7 @@ class WhatIf(Displayable):
 def whatif(
     workloads: Workloads,
     hw: Machine | AnyPath = DEFAULT_MACHINE,
-    scales: Sequence[Mapping[str, float]] = (),
+    scales: Sequence[Mapping[str, float]] | Mapping[str, float] = (),
     *,
     params: Mapping[str, Any] | None = None,
     format: str | None = None,
@@ -99,16 +96,15 @@ def whatif(
 ) -> WhatIf:
     """Each of `scales` is a case, such as {"dnn": 4}: by unit, by item of its energy, or by figure."""
     resolved = hw if isinstance(hw, Machine) else machine(hw)
-    load = functools.partial(workload, params=params, format=format, progress=progress)
     results = {
-        name: simulate(work if isinstance(work, Trace) else load(work), resolved)
+        name: simulate(trace_of(work, params or {}, format, progress), resolved)
         for name, work in by_name(workloads).items()
     }
     first = next(iter(results.values()))
-    if first.energy_j is None:
-        raise InputError(
-            "has no energy figures to scale", "use a priced machine, such as edge-pcie", resolved.name
-        )
+    for name in (name for name, result in results.items() if result.energy_j is None):
+        cause = f"has no energy figures for the units that run {name}"
+        raise InputError(cause, "use a priced machine, such as edge-pcie", resolved.name)
+    scales = [scales] if isinstance(scales, Mapping) else scales
     cases = {
         ",".join(f"{name}={factor:.12g}" for name, factor in case.items()): dict(case) for case in scales
     }
@@ -117,6 +113,11 @@ def whatif(
     }
     rivals = {name: result for name, result in results.items() if result.energy_per_success_j is not None}
     warnings = [f"{name} has no successful job, so it cannot win." for name in results if name not in rivals]
+    if len({(x.job_name, x.jobs.count, "success_rate" in x.quality) for x in rivals.values()}) > 1:
+        counted = ", ".join(f"{name} has {x.jobs.count}" for name, x in rivals.items())
+        warnings.append(
+            f"The workloads count jobs differently ({counted}); check that one means the same in each."
+        )
     winners, flips = [], []
     if len(rivals) > 1:
         winners = [

@@ -118,5 +118,5 @@ def layer_table(result: Result, limit: int = SHOWN_LAYERS) -> Table:
 def _spread(spread: Spread | None, unit: str, interval: Interval | None) -> str:
     if spread is None:
         return NOT_MODELLED
-    reach = f" \N{PLUS-MINUS SIGN} {si(interval[1] - spread.mean, unit)}" if interval else ""
+    reach = f" \N{PLUS-MINUS SIGN} {si((interval[1] - interval[0]) / 2, unit)}" if interval else ""
     return f"mean {si(spread.mean, unit)}{reach}, p50 {si(spread.p50, unit)}, p99 {si(spread.p99, unit)}"

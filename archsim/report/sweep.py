@@ -31,7 +31,8 @@ def describe_sweep(sweep: Sweep) -> list[Block]:
     shown = _metrics(sweep)
     for workload in sweep.workloads:
         if not (front := sweep.pareto(workload)):
-            blocks.append(f"No point of {workload} has a result that meets every constraint.")
+            objectives = " and ".join(sweep.goals.objectives)
+            blocks.append(f"No point of {workload} meets every constraint and has {objectives}.")
             continue
         # Evenly along the front, so that both of its ends are there.
         picks = sorted({round(at * (len(front) - 1) / (SHOWN_FRONT - 1)) for at in range(SHOWN_FRONT)})
@@ -72,7 +73,9 @@ def _cells(row: Row, names: list[str]) -> list[str]:
 def _standing(row: Row) -> str:
     if row["reason"]:
         return f"{row['status']}: {row['reason']}"
-    return "Pareto front" if row["pareto"] else f"breaks {row['unmet']}" if row["unmet"] else "beaten"
+    return (
+        "Pareto front" if row["pareto"] else f"breaks {row['unmet']}" if row["unmet"] else "not on the front"
+    )
 
 
 def _verdict(sweep: Sweep, best: Row) -> str:

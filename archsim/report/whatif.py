@@ -71,7 +71,6 @@ def _winner(winner: Winner) -> str:
 
 
 def _flip(flip: BreakEven) -> str:
-    where = ", ".join(f"{name}={factor:.6g}" for name, factor in flip.scales.items())
-    return (
-        f"Above {where}{between(*flip.interval or (None, None))} {flip.above} takes over from {flip.below}."
-    )
+    places = [f"{name}={factor:.6g}" for name, factor in flip.scales.items()]
+    places[list(flip.scales.values()).index(flip.multiplier)] += between(*flip.interval or (None, None))
+    return f"Above {', '.join(places)} {flip.above} takes over from {flip.below}."

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from archsim.base.arrays import Floats
 
-MIN_JOBS = 10
+MIN_JOBS = 30
 _NORMAL_975 = 1.959963984540054
 
 Interval = tuple[float, float]
@@ -34,12 +34,22 @@ class Estimate:
         return self._combine(other, ratio, 1 / other.value, -ratio / other.value)
 
     def interval(self) -> Interval | None:
+        """For a quantity above zero: symmetric on a log scale, as suits costs with a long tail."""
+        if (reach := self._reach()) is None or not 0 <= reach <= 10 * self.value:
+            return None
+        factor = math.exp(reach / self.value) if reach else 1
+        return self.value / factor, self.value * factor
+
+    def is_surely_positive(self) -> bool:
+        reach = self._reach()
+        return reach is not None and self.value > reach
+
+    def _reach(self) -> float | None:
         """None if there are too few jobs to say."""
         if (fewest := min(self.influence)) < MIN_JOBS:
             return None
         variance = sum(float((each**2).sum()) / (jobs * (jobs - 1)) for jobs, each in self.influence.items())
-        reach = _student_975(fewest - 1) * math.sqrt(variance)
-        return self.value - reach, self.value + reach
+        return _student_975(fewest - 1) * math.sqrt(variance)
 
     def _combine(self, other: "Estimate", value: float, by_self: float, by_other: float) -> "Estimate":
         influence = {jobs: by_self * each for jobs, each in self.influence.items()}

@@ -156,7 +156,10 @@ def _further_metrics(sweep: Sweep) -> list[str]:
 
 
 def _metric(sweep: Sweep, name: str) -> str:
-    return _among(name, sweep.columns, "column")
+    _among(name, sweep.columns, "column")
+    if isinstance(next((row[name] for row in sweep.rows() if row[name] is not None), None), str):
+        raise InputError(f'column "{name}" holds text', "choose one of numbers")
+    return name
 
 
 def _among(name: str, known: list[str], what: str) -> str:

@@ -1,5 +1,7 @@
 """Plots of a what-if."""
 
+from contextlib import suppress
+
 import numpy as np
 from matplotlib.patches import Patch
 
@@ -32,13 +34,16 @@ def break_even(whatif: WhatIf, case: str | None = None) -> Plot:
     )
     flips = [flip for flip in whatif.break_even if flip.case == case and 1e-4 < flip.multiplier < 1e4]
     marks = [1, factor or 1, *(flip.multiplier for flip in flips)]
-    multipliers = [float(at) for at in np.geomspace(min(marks) / 2, max(marks) * 2, 40)]
-    multipliers = [at for at in multipliers if min(scales_at(cases[case], at).values()) > 0]
-    curves = {
-        name: [result.scaled(scales_at(cases[case], at)).energy_per_success_j or 0 for at in multipliers]
-        for name, result in whatif.results.items()
-        if result.energy_per_success_j
-    }
+    multipliers = sorted({*marks, *np.geomspace(min(marks) / 2, max(marks) * 2, 40).tolist()})
+    results = {name: result for name, result in whatif.results.items() if result.energy_per_success_j}
+    joules_at = {}
+    for at in multipliers:
+        with suppress(InputError):  # Out there some price would be negative.
+            joules_at[at] = [
+                x.scaled(scales_at(cases[case], at)).energy_per_success_j or 0 for x in results.values()
+            ]
+    multipliers = list(joules_at)
+    curves = dict(zip(results, zip(*joules_at.values(), strict=True), strict=False))
     if not curves:
         raise InputError("no workload has energy for each success to plot", "use one that succeeds")
     rows = [
