@@ -4,11 +4,12 @@ These functions log instructions only. Their callers log the reading and writing
 lies between is in registers or on the stack.
 """
 
+# Kernels hold this file's code. Naming archsim.base.jit here makes a change recompile them.
+
 import math
 
-from archsim.algorithms.mapping.gmmap.records import inline, inner, work
+from archsim.algorithms.mapping.gmmap.records import inline, inner, one_copy, work
 from archsim.base.arrays import Floats
-from archsim.base.jit import jit_in_place
 from archsim.trace.probe import LOAD, STORE, Log, count
 
 # A free Gaussian has no pixels. A box is its low corner and then its high one.
@@ -32,6 +33,7 @@ def mass(g: Floats) -> float:
 @inner
 def factorise(log: Log, g: Floats, f: Floats) -> bool:
     """False if the covariance is not positive definite."""
+    one_copy()
     work(log, 1, 11, 6, 5)
     count(log, STORE, 3)
     f[MASS], f[ROOT_DETERMINANT] = mass(g), 1.0
@@ -54,6 +56,7 @@ def factorise(log: Log, g: Floats, f: Floats) -> bool:
 @inner
 def settle(log: Log, g: Floats, f: Floats) -> None:
     """Makes the covariance positive definite, factorises it into `f`, and sets the box at two sigma."""
+    one_copy()
     jitter = _FIRST_JITTER_M2
     while not factorise(log, g, f):
         work(log, 0, 4, 0, 1)
@@ -69,6 +72,7 @@ def settle(log: Log, g: Floats, f: Floats) -> None:
 @inner
 def merge(log: Log, a: Floats, b: Floats, to: Floats, f: Floats) -> None:
     """The Gaussian with the moments of the two together."""
+    one_copy()
     work(log, 5, 14 + 9 * 3, 1, 3)
     count(log, STORE, 6)
     of_a = mass(a) / (mass(a) + mass(b))
@@ -117,9 +121,10 @@ def density(log: Log, f: Floats, x: float, y: float, z: float) -> float:
     return _exp(log, -0.5 * _mahalanobis2(f, x, y, z)) / float(f[ROOT_DETERMINANT])
 
 
-@jit_in_place
+@inner
 def hellinger2(log: Log, factors: Floats) -> float:
     """The squared Hellinger distance from the first factor to the mixture of the rest, by sigma points."""
+    one_copy()
     rest = 0.0
     for k in range(1, len(factors)):
         rest += factors[k, MASS]
@@ -141,7 +146,7 @@ def hellinger2(log: Log, factors: Floats) -> float:
     return float(total / 12)
 
 
-@jit_in_place
+@inner
 def exact_hellinger2(log: Log, a: Floats, b: Floats, spare: Floats, factors: Floats) -> float:
     """The closed form for two Gaussians. Overwrites the Gaussian `spare` and three factors."""
     work(log, 8, 22, 2, 4)
@@ -161,6 +166,7 @@ def exact_hellinger2(log: Log, a: Floats, b: Floats, spare: Floats, factors: Flo
 @inner
 def normal(log: Log, g: Floats) -> tuple[float, float, float]:
     """The unit axis of least variance, from the least root of the characteristic cubic."""
+    one_copy()
     # 50 operations of its own, and about 25 for each of acos and cos.
     work(log, 20, 100, 7, 12)
     xx, yy, zz = g[COVARIANCE], g[COVARIANCE + 4], g[COVARIANCE + 8]

@@ -4,9 +4,10 @@ A record is a row of doubles here. It is logged as the authors' program holds it
 """
 
 import math
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
-from numba.extending import register_jitable
+from numba import types
+from numba.extending import lower_builtin, register_jitable, type_callable
 
 from archsim.base.arrays import Floats
 from archsim.base.jit import Kernel
@@ -65,24 +66,39 @@ class Pool(NamedTuple):
 
 def inner(function: Kernel) -> Kernel:
     """For what only kernels call. Unlike a kernel, it is not compiled again for each constant argument."""
-    return cast(Kernel, register_jitable(_nrt=False)(function))
+    return cast(Kernel, register_jitable(_nrt=False, forceinline=False)(function))
 
 
 def inline(function: Kernel) -> Kernel:
     return cast(Kernel, register_jitable(_nrt=False, forceinline=True)(function))
 
 
-@inline
+def one_copy() -> None:
+    """Keeps LLVM from inlining the calling function, as the copies cost many seconds to compile."""
+
+
+def _forbid_inlining(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    builder.function.attributes.add("noinline")
+    return context.get_dummy_value()
+
+
+type_callable(one_copy)(lambda context: lambda: types.none)
+lower_builtin(one_copy)(_forbid_inlining)
+
+
+@inner
 def read_bytes(log: Log, address: int, size: int) -> None:
     if log is not None:
+        one_copy()
         while size > 0:
             load(log, address, min(ACCESS_BYTES, size))
             address, size = address + ACCESS_BYTES, size - ACCESS_BYTES
 
 
-@inline
+@inner
 def write_bytes(log: Log, address: int, size: int) -> None:
     if log is not None:
+        one_copy()
         while size > 0:
             store(log, address, min(ACCESS_BYTES, size))
             address, size = address + ACCESS_BYTES, size - ACCESS_BYTES

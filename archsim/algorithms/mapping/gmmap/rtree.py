@@ -3,6 +3,8 @@
 The cost of a box is the volume of the sphere around it. Items are whole numbers.
 """
 
+# Kernels hold this file's code. Naming archsim.base.jit here makes a change recompile them.
+
 import math
 from typing import NamedTuple
 
@@ -13,13 +15,13 @@ from archsim.algorithms.mapping.gmmap.records import (
     copy,
     inline,
     inner,
+    one_copy,
     read_bytes,
     work,
     write_bytes,
 )
 from archsim.base.arrays import Floats, Ints
-from archsim.base.jit import jit_in_place
-from archsim.trace.probe import Log, chase, load, store
+from archsim.trace.probe import LOAD, STORE, Log, chase, count, load, store
 
 FEWEST, MOST = 4, 8
 HEAD_BYTES, BOX_BYTES, ENTRY_BYTES = 8, 24, 40
@@ -92,7 +94,7 @@ def _child(log: Log, tree: Tree, node: int, k: int) -> int:
     return int(tree.entries[node, k, CHILD])
 
 
-@inner
+@inline
 def _seen(log: Log, tree: Tree, node: int, k: int) -> tuple[int, int]:
     """Logs the reading of an entry's box, and gives its index in `tree.entries`."""
     work(log, 3, 0, 0, 1)
@@ -128,6 +130,7 @@ def _cost(log: Log, a: Floats, b: Floats) -> float:
 
 @inner
 def _new_node(log: Log, tree: Tree, level: int) -> int:
+    one_copy()
     work(log, 6, 0, 0, 1)
     node = int(tree.state[SPARE])
     if node < 0:
@@ -151,6 +154,7 @@ def _release(log: Log, tree: Tree, node: int) -> None:
 
 @inner
 def _append(log: Log, tree: Tree, node: int, box: Floats, child: int) -> None:
+    one_copy()
     work(log, 5, 0, 0, 2)
     k = tree.heads[node, COUNT]
     copy(tree.entries[node, k], box, CHILD)
@@ -161,6 +165,7 @@ def _append(log: Log, tree: Tree, node: int, box: Floats, child: int) -> None:
 
 @inner
 def _remove(log: Log, tree: Tree, node: int, k: int) -> None:
+    one_copy()
     work(log, 6, 0, 0, 2)
     last = tree.heads[node, COUNT] - 1
     copy(tree.entries[node, k], tree.entries[node, last], CHILD + 1)
@@ -173,6 +178,7 @@ def _remove(log: Log, tree: Tree, node: int, k: int) -> None:
 @inner
 def _cover(log: Log, tree: Tree, node: int) -> tuple[int, int]:
     """The index in `tree.entries` of the box around a node's entries, good until the next call."""
+    one_copy()
     cover = tree.entries[_SCRATCH, 0]
     copy(cover, tree.entries[_seen(log, tree, node, 0)], CHILD)
     for k in range(1, tree.heads[node, COUNT]):
@@ -189,6 +195,7 @@ def _refit(log: Log, tree: Tree, parent: int, k: int, node: int) -> None:
 @inner
 def _split(log: Log, tree: Tree, node: int, box: Floats, child: int) -> int:
     """Shares a full node's entries and one more with a new node, which it returns."""
+    one_copy()
     tree.heads[_BUFFER, COUNT] = 0
     for k in range(MOST):
         _append(log, tree, _BUFFER, tree.entries[_seen(log, tree, node, k)], _child(log, tree, node, k))
@@ -230,6 +237,7 @@ def _split(log: Log, tree: Tree, node: int, box: Floats, child: int) -> int:
 
 @inner
 def _place(log: Log, tree: Tree, box: Floats, child: int, level: int) -> None:
+    one_copy()
     state, heads = tree.state, tree.heads
     node, depth = state[ROOT], 0
     _visit(log, tree, node)
@@ -260,7 +268,7 @@ def _place(log: Log, tree: Tree, box: Floats, child: int, level: int) -> None:
     _append(log, tree, node, box, child)
 
 
-@jit_in_place
+@inner
 def insert(log: Log, tree: Tree, box: Floats, item: int) -> None:
     _place(log, tree, box, item, 0)
     tree.state[ITEMS] += 1
@@ -273,16 +281,19 @@ def _walk(log: Log, tree: Tree, box: Floats, wanted: int) -> int:
     With `wanted` below 0 it lists them and says how many. Otherwise it stops at that item, leaves the
     path to it in the state and gives its depth, or -1.
     """
+    one_copy()
     state = tree.state
     node, k, depth, found = state[ROOT], 0, 0, 0
     _visit(log, tree, node)
     while k < tree.heads[node, COUNT] or depth:
         if k == tree.heads[node, COUNT]:
             work(log, 4, 0, 0, 2)
+            count(log, LOAD, 3)
             depth -= 1
             node, k = state[_PATH + depth], state[_TAKEN + depth]
         elif touches(log, tree.entries[_seen(log, tree, node, k)], box):
             work(log, 3, 0, 0, 2)
+            count(log, STORE, 2)
             state[_PATH + depth], state[_TAKEN + depth] = node, k
             child = _child(log, tree, node, k)
             if tree.heads[node, LEVEL]:
@@ -298,7 +309,7 @@ def _walk(log: Log, tree: Tree, box: Floats, wanted: int) -> int:
     return found if wanted < 0 else -1
 
 
-@jit_in_place
+@inner
 def search(log: Log, tree: Tree, box: Floats) -> int:
     """Lists in `tree.found` the items whose boxes touch this one, and says how many."""
     return _walk(log, tree, box, -1)
@@ -311,9 +322,10 @@ def hit(log: Log, tree: Tree, k: int) -> int:
     return int(tree.found[k])
 
 
-@jit_in_place
+@inner
 def delete(log: Log, tree: Tree, box: Floats, item: int) -> bool:
     """False if the item is not in that box."""
+    one_copy()
     state, heads = tree.state, tree.heads
     depth = _walk(log, tree, box, item)
     if depth < 0:
