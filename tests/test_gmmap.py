@@ -138,12 +138,13 @@ def test_invalid_depths_change_neither_map_nor_trace(invalid, tmp_path):
     assert gmmap.occupied.any()
 
 
-def test_each_pixel_is_read_once_and_in_order():
+def test_each_pixel_is_read_once_and_each_image_from_new_addresses():
     recorder = Recorder()
-    start = recorder.allocate(64) + 64  # The frame buffer comes next.
-    mapped([WALL], recorder=recorder)
-    offsets = accesses(recorder.finish(), "address") - start
-    assert offsets[offsets < 2 * WALL.size].tolist() == list(range(0, 2 * WALL.size, 2))
+    mapped([WALL, WALL], recorder=recorder)
+    trace = recorder.finish()
+    first, second = accesses(trace, "address")[accesses(trace, "size") == 2].reshape(2, WALL.size)
+    assert set(np.diff(first)) == set(np.diff(second)) == {2}
+    assert second[0] > first[-1]
 
 
 def test_every_access_lies_inside_an_allocation():

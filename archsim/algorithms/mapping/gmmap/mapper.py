@@ -33,7 +33,6 @@ class GaussianMap:
         """The most temporary memory so far, by the authors' sizes."""
         self._allocate = allocate
         pixels = camera.width * camera.height
-        self._depth_at = allocate(DEPTH_BYTES * pixels)
         planes = free_space.slice_planes(0.5 * min(camera.width / camera.fx, camera.height / camera.fy))
         self._planes = self._pool(len(planes), 1, FIELD_BYTES)
         self._planes.rows[:, 0] = planes
@@ -65,7 +64,8 @@ class GaussianMap:
         self._patches, held_bytes = spgf.fit(
             log,
             depth,
-            self._depth_at,
+            # New addresses, since the sensor's write would leave no cache with a copy.
+            self._allocate(DEPTH_BYTES * depth.size),
             (float(camera.fx), float(camera.fy), float(camera.cx), float(camera.cy)),
             self.thresholds,
             self._planes,
