@@ -15,6 +15,7 @@ from archsim.hardware.machine import Machine
 from archsim.report.pages import write_report
 from archsim.report.timeline import write_timeline
 from archsim.sim.result import Result
+from archsim.studies.study import study
 from archsim.trace.capture.api import capture, record_module
 from archsim.trace.network import Layer, Network, Operand, linear
 from archsim.trace.recorder import Recorder
@@ -40,6 +41,7 @@ __all__ = [
     "record_module",
     "register_unit",
     "simulate",
+    "study",
     "sweep",
     "train",
     "whatif",

@@ -162,3 +162,9 @@ def test_a_cache_can_be_removed():
     result = once({"l2": None}, LINES)
     assert "l2" not in result.units
     assert result.units["dram"].counters["reads"] == 400
+
+
+def test_loads_and_stores_without_an_address_are_priced_as_first_level_hits():
+    l1d = once({}, [0, 8], store=5, vector_load=12).units["l1d"]
+    assert (l1d.counters["reads"], l1d.counters["unaddressed"]) == (2, 5 + 12 // 4)
+    assert l1d.energy_by_item_j["read"] * 1e12 == pytest.approx(10 * 14.087)

@@ -119,8 +119,10 @@ def inspect(
 
 
 def list_built_in() -> None:
-    """List the built-in workloads and machines."""
-    print_blocks(describe_catalog())
+    """List the built-in workloads, machines and studies."""
+    from archsim.studies.study import STUDIES
+
+    print_blocks(describe_catalog(STUDIES))
 
 
 def _is_machine(name: str) -> bool:

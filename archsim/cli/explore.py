@@ -30,6 +30,7 @@ from archsim.report.pages import write_report
 from archsim.report.sweep import describe_sweep
 from archsim.report.terminal import print_blocks
 from archsim.report.whatif import describe_whatif
+from archsim.studies import study as studies
 
 Texts = list[str] | None
 
@@ -117,6 +118,20 @@ def whatif(
         print_json(answer.to_dict())
     else:
         print_blocks(describe_whatif(answer))
+
+
+def study(
+    name: Annotated[str, Parameter(help="As `archsim list` names it.")],
+    /,
+    *,
+    out: Annotated[Path, Out, Parameter(help="The folder for its report, plots and data.")],
+    params: Annotated[Params, Parameter(help="NAME=VALUE: changes the study. Repeatable.")] = None,
+) -> None:
+    """Run a published experiment."""
+    check_outputs([out / "report.html"], [])
+    with progress_bar() as progress:
+        found = studies.study(name, out, assignments("--param", params), progress=progress)
+    print_blocks([*found.blocks, f"The report is {out / 'report.html'}"])
 
 
 def _case(text: str) -> dict[str, float]:

@@ -36,6 +36,7 @@ app.command(
     name="whatif",
     help="Scale the power of units, and find where the winner changes.",
 )
+app.command("archsim.cli.explore:study", name="study", help="Run a published experiment.")
 app.command(commands.record)
 app.command(commands.inspect)
 app.command(commands.train)

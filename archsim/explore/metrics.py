@@ -40,6 +40,9 @@ def metrics(result: Result, baseline: Mapping[str, Estimate]) -> Row:
     row |= {f"quality_{name}" if name in row else name: value for name, value in result.quality.items()}
     for name, unit in result.units.items():
         row |= {f"{name}_energy_j": unit.energy_j, f"{name}_utilization": unit.utilization}
+    row |= {
+        f"{name}_{counter}": n for name, unit in result.units.items() for counter, n in unit.counters.items()
+    }
     row["bottleneck"] = max(result.units, key=lambda name: result.units[name].critical_s)
     row["warnings"] = " | ".join(result.warnings)
     return row

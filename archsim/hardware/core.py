@@ -94,7 +94,9 @@ class CoreConfig(ProcessorConfig, frozen=True):
     itemised: CoreItemised | None = None
 
 
-def issue(config: CoreConfig, counts: Mapping[str, Ints]) -> tuple[Ints, dict[str, Ints | int]]:
+def issue(
+    config: CoreConfig, counts: Mapping[str, Ints], accesses: Ints | int = 0
+) -> tuple[Ints, dict[str, Ints | int]]:
     """Cycles and counters for these counts by instruction class."""
     lanes = config.vector_bits // ELEMENT_BITS
     on_pipe: dict[str, Ints] = {}
@@ -114,6 +116,7 @@ def issue(config: CoreConfig, counts: Mapping[str, Ints]) -> tuple[Ints, dict[st
     return np.minimum(cycles, 2**62).astype(np.int64), {
         "instructions": instructions,
         "vector_elements": elements,
+        "unaddressed": np.maximum(on_pipe.get("load", 0) + on_pipe.get("store", 0) - accesses, 0),
     }
 
 
@@ -122,6 +125,7 @@ class Core:
     counters: ClassVar[Mapping[str, str]] = {
         "instructions": "Instructions issued.",
         "vector_elements": "32-bit elements handled by vector instructions.",
+        "unaddressed": "Loads and stores without a recorded address, which count as first-level hits.",
         "macs": "Multiply-accumulates of network layers run here. The core skips none.",
         "skipped_macs": "Always zero.",
         "poses": "Poses tested here.",
@@ -146,7 +150,7 @@ class Core:
 
     def cost(self, work: Work) -> Cost:
         if isinstance(work, ComputeWork):
-            cycles, counters = issue(self.config, work.instructions)
+            cycles, counters = issue(self.config, work.instructions, work.accesses)
             return Cost(cycles, counters=counters)
         if isinstance(work, NetworkWork):
             return self._layers(work)
@@ -195,7 +199,9 @@ class Core:
         if self._buffer_bytes:
             placement = self._place(work.network, work.layers)
             read, written = placement.read[None], placement.written[None]
-            notes.append("keeps layers' data in its last cache by size alone, at no cost in the caches")
+            notes.append(
+                "keeps layers' data in its last cache by size alone, and pays only for first-level hits"
+            )
         elif self.config.memory:
             notes.append("has no cache, so each layer that it runs reads its operands from memory once")
         return Cost(cycles, read, written, counters=counters | {"macs": macs}, notes=notes)

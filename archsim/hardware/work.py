@@ -23,6 +23,8 @@ class Request:
 class ComputeWork:
     instructions: Mapping[str, Ints]
     """By instruction class."""
+    accesses: Ints | int = 0
+    """How many of its loads and stores have a recorded address."""
 
 
 @dataclass(frozen=True)

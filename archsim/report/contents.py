@@ -10,7 +10,7 @@ from archsim.report.tables import Block, Table, area, number, si
 from archsim.trace.trace import Trace
 
 
-def describe_catalog() -> list[Block]:
+def describe_catalog(studies: dict[str, str]) -> list[Block]:
     listed = {"Workloads": workloads(), "Machines": machines(), "Parts, for a unit's `part`": parts()}
     tables: list[Block] = [
         Table(
@@ -18,6 +18,7 @@ def describe_catalog() -> list[Block]:
         )
         for title, files in listed.items()
     ]
+    tables.append(Table("Studies", [], [list(entry) for entry in studies.items()], 2))
     return [*tables, f"Formats, for --format: {', '.join(FORMATS)}"]
 
 

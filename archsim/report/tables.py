@@ -21,10 +21,12 @@ Block = Table | str
 """A table or a paragraph."""
 
 
-def si(value: float | None, unit: str) -> str:
+def si(value: float | None, unit: str, binary: bool = False) -> str:
     """Three digits and a prefix: "1.25 ms"."""
     if value is None:
         return NOT_MODELLED
+    if binary:
+        return str(Quantity(value, unit).binary(prec=3, strip_zeros=True))
     return str(Quantity(value, unit).render(prec=2, strip_zeros=value == 0))
 
 

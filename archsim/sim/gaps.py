@@ -80,7 +80,8 @@ def _nodes(machine: Machine) -> Iterator[str]:
     for name, unit in machine.units.items():
         if node_nm := getattr(getattr(unit.config, "itemised", unit.config), "node", None):
             by_node[node_nm].append(name)
-    if len(by_node) > 1:
+    # Nodes as close as 20 and 22 nm are one generation.
+    if by_node and max(by_node) > 1.2 * min(by_node):
         listed = "; ".join(
             f"{', '.join(names)} at {node_nm} nm" for node_nm, names in sorted(by_node.items())
         )

@@ -69,7 +69,7 @@ class Lowering:
 
     def _compute(self, program: Program, chunk: Chunk, ops: Ints, rows: Ints) -> None:
         core, table = self._unit_for(Request("compute")), chunk["compute"]
-        work = ComputeWork({name: table[name][rows] for name in INSTRUCTION_CLASSES})
+        work = ComputeWork({name: table[name][rows] for name in INSTRUCTION_CLASSES}, table["accesses"][rows])
         lengths = table["accesses"]
         cost = self._run(program, core, work, ops, own_plans=bool(lengths.any()))
         if not lengths[rows].any():

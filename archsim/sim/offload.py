@@ -63,6 +63,10 @@ def place_offloads(
                 (layout.column(machine.core, key), offloads * value) for key, value in of_driver.items()
             ]
     counts += [(layout.column(name, key), _whole(name, value)) for key, value in own.items()]
+    if name == machine.core and machine.caches and "unaddressed" in own:
+        counts.append(
+            (layout.column(next(iter(machine.caches)), "unaddressed"), _whole(name, own["unaddressed"]))
+        )
     program.counts += [(column, tasks, values) for column, values in counts if values.any()]
 
     if share and share.resident_bytes.any():

@@ -142,7 +142,7 @@ def _unit(name: str, machine: Machine, activity: Activity, energy: Energy | None
     counters = {counter: int(row.sum()) for (owner, counter), row in counts if owner == name}
     if machine.core and name in machine.caches:
         # A cache is no lane. It counts as busy for a cycle of the core in each look-up.
-        look_ups = (counters["reads"] + counters["writes"]) // machine.copies(name)
+        look_ups = (counters["reads"] + counters["writes"] + counters["unaddressed"]) // machine.copies(name)
         busy_ps = min(duration_ps(look_ups, machine.processors[machine.core].clock_hz), activity.time_ps)
     return UnitResult(
         clock_hz=float(unit.clock_hz) if unit.clock_hz else None,

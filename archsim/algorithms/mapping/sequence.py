@@ -15,7 +15,7 @@ from archsim.algorithms.mapping.tum import INTRINSICS, Folder
 from archsim.base.errors import InputError
 from archsim.base.quantities import Count, Number
 
-ROOM_FRAMES = 5
+ROOM_FRAMES, ROOM_STRIDE = 5, 4
 Positive = Annotated[Number, Field(gt=0)]
 
 
@@ -25,7 +25,10 @@ class SequenceParameters(BaseModel, frozen=True, extra="forbid"):
         default=None,
         description=f"The first N frames; without, all of a folder or {ROOM_FRAMES} of the room.",
     )
-    stride: Count = Field(default=1, description="Keeps pixels whose row and column are multiples of it.")
+    stride: Count | None = Field(
+        default=None,
+        description=f"Keeps every Nth row and column; without, 1 for a folder or {ROOM_STRIDE} for the room.",
+    )
     seed: int = Field(
         default=0, ge=0, lt=2**63, description="Chooses the rendered room and the camera's path."
     )
@@ -78,4 +81,5 @@ def open_sequence(parameters: SequenceParameters) -> Sequence:
         source.notes += scale_notes(source)
         described |= {"sequence": parameters.sequence.resolve().name, "depth_scale": source.depth_scale}
     described |= {"frames": len(source)} | {name: getattr(source.camera, name) for name in INTRINSICS}
-    return Sequence(source, parameters.stride, described)
+    stride = parameters.stride or (1 if parameters.sequence else ROOM_STRIDE)
+    return Sequence(source, stride, described | {"stride": stride})

@@ -58,7 +58,7 @@ class CacheConfig(UnitConfig, frozen=True):
 
 class Cache:
     config_type: ClassVar[type[UnitConfig]] = CacheConfig
-    # In the order of the lookup kernel's counts.
+    # All but the last are the lookup kernel's counts, in its order.
     counters: ClassVar[Mapping[str, str]] = {
         "reads": "Lines asked for by loads or by the level above. An access that straddles two counts twice.",
         "writes": "Lines written by stores or by the level above.",
@@ -68,6 +68,7 @@ class Cache:
         "write_backs": "Dirty lines evicted. Those still dirty at the end stay where they are.",
         "prefetches": "Lines that its prefetcher brought in.",
         "useful_prefetches": "Those of them that were then used.",
+        "unaddressed": "First level only: loads and stores without an address, priced as read hits.",
     }
     clock_hz = None
 
@@ -86,6 +87,7 @@ class Cache:
         array = self._array
         items = [
             ("read", array.read_j, "reads"),
+            ("read", array.read_j, "unaddressed"),
             ("write", array.write_j, "writes"),
             ("fill", array.write_j, "fills"),
             ("write_back", array.read_j, "write_backs"),

@@ -1,0 +1,1 @@
+"""Published experiments, each a module on the public API."""

@@ -1,0 +1,57 @@
+"""What a study is, and which there are.
+
+A study's module has `Parameters` and `run(parameters, folder, progress) -> Study`.
+"""
+
+import importlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from archsim.base.display import Displayable, as_html
+from archsim.base.errors import InputError, suggest
+from archsim.base.files import AnyPath, write_atomically
+from archsim.base.progress import Progress, silent
+from archsim.base.settings import Setting, validate
+from archsim.report import html
+from archsim.report.tables import Block
+
+if TYPE_CHECKING:
+    from archsim.report.plots import Plot
+
+STUDIES = {"mapping": "OctoMap against GMMap: energy, DRAM accesses, memory and frames/s against cache size"}
+
+
+@dataclass(frozen=True, repr=False)
+class Study(Displayable):
+    title: str
+    blocks: list[Block]
+    plots: dict[str, "Plot"]
+    captions: dict[str, str]
+    """Both by the name of the plot's file."""
+
+    def __repr__(self) -> str:
+        return f"<Study: {self.title}>"
+
+
+def study(
+    name: str, out: AnyPath, params: Mapping[str, Any] | None = None, *, progress: Progress = silent
+) -> Study:
+    """Runs or resumes a study. Leaves report.html, and each plot as PDF and CSV, in the folder `out`."""
+    if name not in STUDIES:
+        raise InputError(f'there is no study "{name}"', suggest(name, STUDIES))
+    module = importlib.import_module(f"archsim.studies.{name.replace('-', '_')}")
+    parameters = validate(module.Parameters, {key: Setting(value) for key, value in (params or {}).items()})
+    found: Study = module.run(parameters, Path(out), progress)
+    parts = [html.fragment(found.blocks)]
+    for key, plot in found.plots.items():
+        plot.save(Path(out) / f"{key}.pdf")
+        title = key.replace("-", " ").capitalize()
+        parts.append(html.figure(title, found.captions[key], plot.image("svg", dpi=150), plot.csv()))
+    with write_atomically(Path(out) / "report.html") as file:
+        file.write(html.page(found.title, parts).encode())
+    return found
+
+
+as_html.register(Study, lambda found: html.fragment(found.blocks))
