@@ -56,7 +56,7 @@ def speeds(folder):
         "sequential": 8 * np.arange(count),
         "random in 16 MiB": 8 * np.random.default_rng(0).integers(0, 2**21, count),
     }
-    print(f"{'':18} {'two levels':>11} {'from the file':>14} {'on disk':>9}   (M/s; B an access)")
+    print(f"{'M accesses/s':18} {'two levels':>11} {'from the file':>14} {'B on disk':>9}")
     for name, addresses in patterns.items():
         print(f"{name:18} {look_up_rate(machine, synthetic(addresses)):11.1f}")
     for name, stride in [("octomap", 4), ("gmmap", 1)]:

@@ -100,7 +100,12 @@ def test_an_efficiency_can_be_scaled_but_has_no_straight_break_even():
     ],
 )
 def test_a_what_if_equals_a_fresh_simulation_with_the_scaled_figures(case, figures):
-    base = {"cdu.sleep.after": "5 us", "core.clock": "1 GHz", "core.itemised.vector_element": "0 J"}
+    base = {
+        "cdu.sleep.after": "5 us",
+        "core.clock": "1 GHz",
+        "core.itemised.vector_element": "0 J",
+        "core.itemised.cycle": "0 J",
+    }
     (outcome,) = archsim.whatif("mpnet-2d", archsim.machine("edge-pcie", base), [case]).cases
     fresh = archsim.simulate("mpnet-2d", archsim.machine("edge-pcie", base | figures))
     assert (outcome.energy_j, outcome.time_s) == (pytest.approx(fresh.energy_j, rel=1e-12), fresh.time_s)

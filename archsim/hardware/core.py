@@ -63,6 +63,7 @@ class CoreLumped(Config, frozen=True):
 
 class CoreItemised(Config, frozen=True):
     node: Nanometres = Field(description="Where these figures were taken. Changing it scales nothing.")
+    cycle: Joules = Field(default=0, description="The clock tree, for each cycle of work.")
     instruction: Joules = Field(description="To fetch, issue and retire any instruction.")
     vector_element: Joules = Field(
         description="On top of that, for each 32-bit element of a vector instruction."
@@ -163,6 +164,7 @@ class Core:
             return [Price("cycle", lumped.cycle, "compute_cycles", ("lumped.cycle",))]
         if energy := self.config.itemised:
             return [
+                Price("cycle", energy.cycle, "compute_cycles", ("itemised.cycle",)),
                 Price("instruction", energy.instruction, "instructions", ("itemised.instruction",)),
                 Price(
                     "vector_element", energy.vector_element, "vector_elements", ("itemised.vector_element",)

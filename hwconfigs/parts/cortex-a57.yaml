@@ -27,6 +27,7 @@ voltage:
 itemised:
   source: "assumed: chosen so that a busy core draws 1 to 2 W, which is from memory, unverified"
   node: 20 nm
+  cycle: 250 pJ  # With these, 1.0 W at 0.6 instructions a cycle and 1.9 W at the peak of 2.1.
   instruction: 300 pJ
   vector_element: 10 pJ
   static: 150 mW
