@@ -33,7 +33,7 @@ def best_s(run):
 
 def look_up_rate(machine, pieces):
     def run():
-        caches = Hierarchy(machine.caches, 1, 2 * 10**9)
+        caches = Hierarchy(machine.caches, machine.units["core"].config)
         for piece in pieces:
             caches.look_up(0, piece)
 
@@ -66,9 +66,8 @@ def speeds(folder):
         pieces = [Accesses(table["address"], table["write"], table["size"]) for table in tables]
         accesses = sum(len(piece.addresses) for piece in pieces)
         whole = accesses / best_s(lambda path=path: archsim.simulate(path, machine)) / 1e6
-        print(
-            f"{name:18} {look_up_rate(machine, pieces):11.1f} {whole:14.1f} {path.stat().st_size / accesses:9.2f}"
-        )
+        on_disk = path.stat().st_size / accesses
+        print(f"{name:18} {look_up_rate(machine, pieces):11.1f} {whole:14.1f} {on_disk:9.2f}")
 
 
 def process(*arguments):

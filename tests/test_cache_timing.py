@@ -72,7 +72,7 @@ def test_instructions_hide_the_misses_between_them():
 
 def test_a_chase_through_dram_pays_every_level_and_the_way_there():
     # A new row of one bank each time: 56 cycles of 0.83 ns, and refresh takes 420 in 9360.
-    result = once({"l2.miss_overhead": "50 ns"}, np.arange(2000) << 19, chained=True)
+    result = once({"core.memory_round_trip": "50 ns"}, np.arange(2000) << 19, chained=True)
     assert 12 + 50 + 0.9 * 56 * 0.83 < ns(result.time_s) / 2000 < 12 + 50 + 56 * 0.83 + 420 * 0.83 / 50
     assert sum(unit.critical_s for unit in result.units.values()) == pytest.approx(result.time_s)
     assert "dram" in result.bottleneck
@@ -168,3 +168,36 @@ def test_loads_and_stores_without_an_address_are_priced_as_first_level_hits():
     l1d = once({}, [0, 8], store=5, vector_load=12).units["l1d"]
     assert (l1d.counters["reads"], l1d.counters["unaddressed"]) == (2, 5 + 12 // 4)
     assert l1d.energy_by_item_j["read"] * 1e12 == pytest.approx(10 * 14.087)
+
+
+SLOW = {"core.memory_round_trip": "1000 ns", "l2.misses_in_flight": 1}
+SCATTERED = 64 * np.random.default_rng(0).permutation(2**20)[:500]
+
+
+@pytest.mark.parametrize("caches", [["l1d", "l2"], ["l1d"], []])
+def test_the_way_to_memory_is_paid_whatever_the_caches(caches):
+    assert ns(once(SLOW | {"core.caches": caches}, SCATTERED, chained=True).time_s) / 500 == pytest.approx(
+        1050, abs=30
+    )
+
+
+@pytest.mark.parametrize(
+    ("changes", "addresses", "work"),
+    [
+        ({}, 6400 * np.arange(10), {"sizes": 3200}),
+        ({"l1d.write_policy": "write-through", "l1d.write_allocate": False}, SCATTERED, {"writes": True}),
+        ({"l2.prefetch": "stride"}, 64 * np.arange(500), {}),
+    ],
+    ids=["long accesses", "writes that pass the first level", "prefetches"],
+)
+def test_no_line_comes_from_memory_without_a_place_in_flight(changes, addresses, work):
+    assert ns(once(SLOW | changes, addresses, **work).time_s) / 500 == pytest.approx(1050, abs=40)
+
+
+def test_cores_share_the_places_of_a_shared_cache():
+    recorder = Recorder()
+    for stream in range(4):
+        with recorder.stream(str(stream)):
+            recorder.compute(addresses=SCATTERED + stream * 2**26)
+    result = archsim.simulate(recorder.finish(), toy(CACHES, SLOW, {"core.count": 4}))
+    assert ns(result.time_s) / 2000 == pytest.approx(1050, abs=30)

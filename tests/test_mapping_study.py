@@ -1,6 +1,8 @@
 import csv
 
+import numpy as np
 import pytest
+from PIL import Image
 
 import archsim
 from archsim.cli.main import main
@@ -40,3 +42,19 @@ def test_the_study_reports_what_single_runs_give(tmp_path, capsys):
 def test_bad_input_is_named(tmp_path, name, params, message):
     with pytest.raises(archsim.InputError, match=message):
         archsim.study(name, tmp_path, params)
+
+
+def test_a_recording_is_made_again_when_an_image_outside_its_folder_changes(tmp_path, monkeypatch):
+    monkeypatch.setenv("ARCHSIM_CACHE", str(tmp_path / "cache"))
+    folder = tmp_path / "subset"
+    folder.mkdir()
+    (folder / "depth.txt").write_text("1.0 ../wall.png\n")
+    (folder / "groundtruth.txt").write_text("0.9 0 0 0 0 0 0 1\n1.0 0 0 0 0 0 0 1\n")
+    traces = []
+    for value, scale in [(10_000, 5000), (0, 5000), (10_000, 100)]:
+        Image.fromarray(np.full((480, 640), value, np.uint16)).save(tmp_path / "wall.png")
+        traces.append(
+            archsim.workload("gmmap", {"sequence": folder, "stride": 16, "depth_scale": scale}).manifest
+        )
+    assert [manifest.quality["occupied_gaussians"] > 0 for manifest in traces] == [True, False, False]
+    assert {"GMMap ignored 1,200 depths of over 20 m.", "GMMap's map is empty."} <= set(traces[2].notes)

@@ -64,3 +64,9 @@ def test_allocations_do_not_overlap():
     recorder = Recorder()
     first, second, third = (recorder.allocate(size) for size in (1, 65, 8))
     assert (first % 64, second - first, third - second) == (0, 64, 128)
+
+
+@pytest.mark.parametrize(("kind", "instructions"), [(FP, 0.5), (13, 1)])
+def test_a_count_that_cannot_be_right_is_refused(kind, instructions):
+    with pytest.raises(ValueError, match="instruction class"), probe(Recorder()) as log:
+        numba.njit(lambda log, kind, instructions: count(log, kind, instructions))(log, kind, instructions)

@@ -43,12 +43,14 @@ def within(settings: Mapping[str, Setting], prefix: str) -> Settings:
 
 
 def overlay(base: Mapping[str, Setting], changes: Mapping[str, Setting]) -> Settings:
-    """`changes` on top of `base`. A value replaces a whole section of the same name, and the reverse."""
+    """`changes` after what is left of `base`. A value replaces a section of its name, and the reverse."""
     sections = {section for path in changes for section in _sections(path)}
     kept = {
         path: setting
         for path, setting in base.items()
-        if path not in sections and not any(section in changes for section in _sections(path))
+        if path not in changes
+        and path not in sections
+        and not any(section in changes for section in _sections(path))
     }
     return kept | dict(changes)
 

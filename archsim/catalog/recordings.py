@@ -9,7 +9,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from archsim.base.errors import InputError
-from archsim.base.files import cache_folder, file_hash, source_hash
+from archsim.base.files import cache_folder, file_hash, read_lines, source_hash
 from archsim.trace.trace import Trace
 
 
@@ -31,5 +31,10 @@ def _contents(path: Path) -> object:
     """A folder may hold gigabytes of images, so its files are known by name, size and time of change."""
     if not path.is_dir():
         return file_hash(path) if path.is_file() else None
-    found = (Path(root, name) for root, _, names in os.walk(path, followlinks=True) for name in names)
+    found = [Path(root, name) for root, _, names in os.walk(path, followlinks=True) for name in names]
+    # A list in the folder may name images that lie outside it.
+    for listing in path.glob("*.txt"):
+        with contextlib.suppress(InputError):
+            named = (line.split(maxsplit=1)[-1].strip() for _, line in read_lines(listing) if "/" in line)
+            found += [path / name for name in named if name.startswith("/") or ".." in name]
     return sorted((str(x.resolve()), x.stat().st_size, x.stat().st_ctime_ns) for x in found if x.is_file())

@@ -24,6 +24,7 @@ from archsim.base.quantities import (
     Joules,
     Nanometres,
     Number,
+    Picoseconds,
     Share,
     SquareMillimetres,
     Watts,
@@ -86,7 +87,10 @@ class CoreConfig(ProcessorConfig, frozen=True):
     mispredict_cycles: Cycles = Field(default=0, description="Lost to each mispredicted branch.")
     out_of_order: bool = Field(default=True, description="Whether it goes on past a read that misses.")
     window: Count = Field(default=128, le=4096, description="Instructions by which it may run ahead.")
-    reads_in_flight: Count = Field(default=1, description="Without caches: reads that may wait at once.")
+    memory_round_trip: Picoseconds = Field(
+        default=0, description="What a miss spends on its way to DRAM and back."
+    )
+    reads_in_flight: Count = Field(default=1, description="Without caches: accesses that may wait at once.")
     precision: DatapathPrecision = Field(default="fp32", description="At which it runs networks.")
     register_tile: Count = Field(
         default=8, description="Side of the output tile that a product keeps in registers."

@@ -78,19 +78,18 @@ class Lowering:
         if (memory := config.memory) is None:
             self._note(f"{core} has no memory, so its recorded accesses are not costed.")
             return
+        # A user's own kind of core waits for each read, and nothing else is known about it.
+        ahead = config.window * config.out_of_order if isinstance(config, CoreConfig) else None
         if not self._machine.caches:
             self._note(f"{core} has no cache, so each of its recorded accesses goes to {memory}.")
-        # A user's own kind of core is taken to wait for each read.
-        ahead = config.window * config.out_of_order if isinstance(config, CoreConfig) else 0
-        in_flight = config.reads_in_flight if isinstance(config, CoreConfig) and ahead else 1
         instructions = np.broadcast_to(cost.counters.get("instructions", 0), ops.shape).tolist()
         parts = _parts(chunk["accesses"], lengths, ops, rows)
         for (op, _, part), issued in zip(parts, instructions, strict=True):
             if count := len(part["address"]):
                 accesses = Accesses(
-                    part["address"], part["write"], part["size"], part["chained"], in_flight=in_flight
+                    part["address"], part["write"], part["size"], part["chained"], in_flight=1
                 )
-                window = ceil_div(ahead * count, max(issued, count)) if self._machine.caches else None
+                window = None if ahead is None else ceil_div(ahead * count, max(issued, count))
                 self._host(program, op, Serve(memory, accesses, drain=True, window=window))
 
     def _requests(self, program: Program, chunk: Chunk, ops: Ints, rows: Ints) -> None:

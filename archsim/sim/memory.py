@@ -7,6 +7,7 @@ import numpy as np
 from archsim.base.arrays import Ints
 from archsim.base.time import too_long
 from archsim.hardware.cache.hierarchy import Hierarchy, Issue
+from archsim.hardware.core import CoreConfig
 from archsim.hardware.machine import Machine
 from archsim.hardware.unit import Controller, Served
 from archsim.sim import tables as t
@@ -54,8 +55,9 @@ class MemorySystem:
         machine, lanes = self._machine, self._state.lanes
         assert machine.core
         if self._hierarchy is None:
-            clock_hz = machine.processors[machine.core].clock_hz
-            self._hierarchy = Hierarchy(machine.caches, machine.core_count, clock_hz, self._instant)
+            config = machine.processors[machine.core].config
+            assert isinstance(config, CoreConfig)
+            self._hierarchy = Hierarchy(machine.caches, config, self._instant)
         core = int(self._state.cores[stream]) - self._state.core
         self._cores_seen.add(core)
         if len(self._cores_seen) > 1 and not all(cache.config.shared for cache in machine.caches.values()):
@@ -66,6 +68,10 @@ class MemorySystem:
         passage = self._hierarchy.run(core, action.accesses, issue, controller, now_ps, unloaded_ps)
         for name, counters in passage.counters.items():
             self._count(program, row, name, counters)
+            if counters["useful_prefetches"]:
+                self._notes[f"{name}'s prefetches are never late, so long as {action.memory} keeps up."] = (
+                    None
+                )
             # The kernel will blame all of the waiting on the memory.
             waited_ps = int(passage.waiting[name] * max(passage.memory.duration_ps - issue.time_ps, 0))
             lanes[t.BLAME_PS, self._layout.lane(name)] += waited_ps

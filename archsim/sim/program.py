@@ -18,7 +18,7 @@ class Serve:
     accesses: Accesses
     drain: bool
     window: int | None = None
-    """For accesses that go through the core's caches: by how many of them it may run ahead."""
+    """For a built-in core's accesses: by how many of them it may run ahead."""
 
 
 @dataclass(frozen=True)

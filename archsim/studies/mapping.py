@@ -48,6 +48,8 @@ def run(parameters: Parameters, folder: Path, progress: Progress) -> Study:
         "OctoMap": workload("octomap", voxels, progress=progress),
         "GMMap": workload("gmmap", frames, progress=progress),
     }
+    for name in (name for name, trace in traces.items() if trace.manifest.quality["auc"] is None):
+        raise InputError(f"{name} found nothing to map in these frames", "check the depths and `depth_scale`")
     path = f"{parameters.cache}.size"
     swept = sweep(traces, base, vary={path: parameters.sizes}, out=folder, progress=progress)
     memories = [*base.caches, str(base.memory_for("requests"))]
@@ -129,7 +131,7 @@ def _findings(own: dict[str, Row], swept: Sweep) -> list[Block]:
     warnings += [f"A size has no result: {row['reason']}" for row in swept.rows() if row["reason"]]
     return [
         *warning_table(list(dict.fromkeys(warnings))),
-        f"Caches and DRAM, their standby included, take {shares} energy; the rest is the core's.",
+        f"Caches and DRAM, their standby included, take {shares} energy.",
         "DRAM accesses include the camera's writing of each image and the mapper's first reading of it, "
         "which no mapper can avoid. The published savings are the least over several earlier maps, and "
         "are measured on a board. Here OctoMap's costs follow its voxel size.",

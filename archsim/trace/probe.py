@@ -118,6 +118,8 @@ def _in_kernels(function: Callable[..., None]) -> Callable[..., None]:
 def _put(log: Log, address: int, tag: int) -> None:
     if log is not None:
         at = log[_NEXT]
+        if at >= _END:
+            raise RuntimeError("a log serves one thread")
         log[at], log[at + 1], log[_NEXT] = address, tag, at + 2
         if at + 2 == _END and (log[_CALLBACK] == 0 or _call(log[_CALLBACK])):
             log[_NEXT] = at
@@ -146,4 +148,6 @@ def store(log: Log, address: int, size: int) -> None:
 def count(log: Log, kind: int, instructions: int) -> None:
     """Further instructions of one class, such as FP. Loads and stores counted here have no address."""
     if log is not None:
-        log[kind] += instructions
+        if not 0 <= kind < _NEXT or instructions != int(instructions):
+            raise ValueError("count takes an instruction class, such as FP, and then a whole number")
+        log[kind] += int(instructions)

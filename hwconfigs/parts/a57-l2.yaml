@@ -9,6 +9,5 @@ misses_in_flight: 16
 pipeline_cycles: 6  # With CACTI's time and the first level's, a hit takes 20 cycles.
 replacement: {value: lru, source: assumed}
 prefetch: {value: stride, source: assumed}
-miss_overhead: {value: 80 ns, source: "assumed: the chip's interconnect and memory controller"}
 node: {value: 22 nm, source: "assumed: the nearest in the table"}
 cell: {value: itrs-lstp, source: assumed}

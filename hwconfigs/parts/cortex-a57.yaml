@@ -17,6 +17,7 @@ mispredict_cycles: 15
 out_of_order: true
 window: 128
 reads_in_flight: 6
+memory_round_trip: {value: 80 ns, source: "assumed: the chip's interconnect and memory controller"}
 efficiency: {value: 0.7, source: assumed}
 mispredict_rate: {value: 0.02, source: assumed}
 precision: fp32

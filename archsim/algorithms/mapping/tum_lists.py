@@ -14,6 +14,7 @@ from archsim.base.files import read_lines
 
 CAMERA_KEYS = ("width", "height", "fx", "fy", "cx", "cy", "depth_scale")
 POSE_COLUMNS = "timestamp tx ty tz qx qy qz qw"
+MAX_POSITION_M = 1e9
 QUATERNION_TOLERANCE = 0.02
 
 
@@ -45,6 +46,10 @@ def read_trajectory(path: Path) -> Trajectory:
         if abs((length := math.hypot(*row[4:])) - 1) > QUATERNION_TOLERANCE:
             cause = f"the quaternion has length {length:.3g}, not 1"
             raise InputError(cause, f'check that the columns are "{POSE_COLUMNS}"', path, line)
+        if max(map(abs, row[1:4])) > MAX_POSITION_M:
+            raise InputError(
+                f"the position is over {MAX_POSITION_M:g} m out", "move the origin nearer", path, line
+            )
         rows.setdefault(row[0], row)
     return Trajectory(np.array(sorted(rows.values())))
 

@@ -135,7 +135,7 @@ def _visit(
 
     allocates = not is_write or levels[level, ALLOCATES] != 0
     if through or not (hit or allocates):
-        depth = _push(stack, depth, level + 1, first, min(last, end), max(kind, WRITE))
+        depth = _push(stack, depth, level + 1, first, min(last, end), kind)
     dirty = DIRTY if is_write and not through else 0
     if hit:
         _put(slots, newest, way, (slots[newest + way] | dirty) & ~UNUSED, levels[level, REPLACEMENT] == LRU)

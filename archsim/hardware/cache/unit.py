@@ -10,7 +10,7 @@ from typing import ClassVar, Literal, Self
 from pydantic import Field, model_validator
 
 from archsim.base.errors import InputError
-from archsim.base.quantities import Bytes, Count, Cycles, Picoseconds
+from archsim.base.quantities import Bytes, Count, Cycles
 from archsim.base.time import Rate, duration_ps
 from archsim.hardware import technology
 from archsim.hardware.technology import Cell, Node
@@ -38,7 +38,6 @@ class CacheConfig(UnitConfig, frozen=True):
     latency_cycles: Cycles | None = Field(
         default=None, description="Core cycles that this level adds; null for CACTI's and the pipeline's."
     )
-    miss_overhead: Picoseconds = Field(default=0, description="The way to the next level and back.")
 
     @property
     def sets(self) -> int:

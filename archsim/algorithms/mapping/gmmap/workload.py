@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field
 
 from archsim.algorithms.mapping.evaluation import auc
 from archsim.algorithms.mapping.gmmap.mapper import GaussianMap
-from archsim.algorithms.mapping.gmmap.records import DEPTH_BYTES
+from archsim.algorithms.mapping.gmmap.records import DEPTH_BYTES, MAX_DEPTH_M
 from archsim.algorithms.mapping.sequence import Sequence, SequenceParameters, open_sequence
 from archsim.base.progress import Progress
 from archsim.base.quantities import plain_number
@@ -56,7 +56,9 @@ def _map(
     camera = sequence.frame(0).camera
     gmmap = GaussianMap(camera, recorder.allocate) if recorder else GaussianMap(camera)
     rng = np.random.default_rng(parameters.seed)
+    too_far = 0
     for done, frame in enumerate(sequence, 1):
+        too_far += int(np.count_nonzero(frame.depth > MAX_DEPTH_M))
         with recorder.job() if recorder else nullcontext():
             if recorder:
                 recorder.transfer(DEPTH_BYTES * frame.depth.size)
@@ -72,6 +74,10 @@ def _map(
                 with _phase(recorder, "query") as log:
                     gmmap.regress(points, log)
         progress("mapping", done, len(sequence))
+    if recorder and too_far:
+        recorder.note(f"GMMap ignored {too_far:,} depths of over {MAX_DEPTH_M:g} m.")
+    if recorder and not len(gmmap.means):
+        recorder.note("GMMap's map is empty.")
     return gmmap
 
 
