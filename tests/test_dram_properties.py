@@ -69,7 +69,7 @@ def flows(draw):
 
 
 def piece(flow, start, stop):
-    columns = {name: values[start:stop] for name, values in vars(flow).items() if name != "in_flight"}
+    columns = {name: values[start:stop] for name, values in vars(flow).items() if np.ndim(values)}
     return dataclasses.replace(flow, **columns)
 
 

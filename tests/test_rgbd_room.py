@@ -32,7 +32,8 @@ def test_depth_is_the_distance_along_the_axis_to_the_nearest_face():
 def test_the_default_is_five_frames_of_tums_camera():
     sequence = room()
     assert (len(sequence), len(room(frames=1000))) == (5, 1000)
-    assert sequence.frame(0).camera == Camera(525, 525, 319.5, 239.5, 640, 480)
+    assert sequence.frame(0, stride=1).camera == Camera(525, 525, 319.5, 239.5, 640, 480)
+    assert sequence.frame(0).depth.shape == (120, 160)
     with pytest.raises(InputError, match="depth_scale"):
         room(depth_scale=1000)
 
@@ -47,7 +48,7 @@ def test_a_stride_keeps_pixels_of_the_same_image_and_the_seed_chooses_it():
 
 def test_frames_agree_in_depth_and_colour_where_they_overlap():
     sequence = room()
-    source, target = sequence.frame(0, 16), sequence.frame(4)
+    source, target = sequence.frame(0, 16), sequence.frame(4, 1)
     errors = reprojection_errors(source, target)
     # Half a pixel is a thousandth of a radian.
     assert len(errors) > 600
