@@ -9,7 +9,8 @@ import json
 import numpy as np
 import zstandard
 
-from archsim.base.arrays import Array
+from archsim.base.arrays import Array, Ints
+from archsim.base.jit import jit
 from archsim.trace.operations import SCHEMA, Chunk, length
 
 MAX_CHUNK_BYTES = 2**28
@@ -55,8 +56,21 @@ def _pack(column: Array) -> bytes:
 
 
 def _unpack(planes: Array, dtype: np.dtype) -> Array:
-    column: Array = planes.T.copy().view(dtype).ravel()
     if _is_differenced(dtype):
-        zigzag = column.view(np.uint64)
-        column = np.cumsum((zigzag >> 1) ^ -(zigzag & 1)).view(dtype)
+        return _sum_differences(planes).view(dtype)
+    # Plane by plane is several times faster than copying the transpose.
+    return np.stack(list(planes), axis=1).view(dtype).ravel()
+
+
+@jit
+def _sum_differences(planes: Array) -> Ints:
+    """In one pass, since numpy's several were a third of a mapper's replay (benchmarks/cache_speed.py)."""
+    column = np.empty(planes.shape[1], np.int64)
+    total = 0
+    for row in range(len(column)):
+        zigzag = 0
+        for plane in range(8):
+            zigzag |= int(np.int64(planes[plane, row])) << 8 * plane
+        total += (zigzag >> 1 & 0x7FFF_FFFF_FFFF_FFFF) ^ -(zigzag & 1)
+        column[row] = total
     return column
