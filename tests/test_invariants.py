@@ -4,7 +4,7 @@ import dataclasses
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from strategies import CACHED, Recording, machines, motions, scripts
 from toys import WITH_DRAM, collide, toy
@@ -32,6 +32,8 @@ def steps(script, kind):
     return [argument for _, _, listed in script for name, argument in listed if name == kind]
 
 
+# In the example, a stream wakes exactly as another's quantum ends.
+@example([("main", None, [("compute", 3000)]), ("b", 1000, [("compute", 100)])], {})
 @given(scripts(), machines)
 def test_1_running_ahead_equals_stepping(script, changes):
     trace, machine = Recording(script, labelled=True).trace, toy(changes)
