@@ -227,3 +227,8 @@ def test_a_sweep_files_machines_are_those_beside_it(archsim, tmp_path):
 def test_a_report_of_a_figure_that_cannot_be_doubled(archsim, tmp_path):
     archsim("whatif", "mpnet-2d", "--scale", "dram.itemised.idd2n=0.5", "--report", "w.html")
     assert "Along dram.itemised.idd2n=0.5" in (tmp_path / "w.html").read_text()
+
+
+def test_a_users_kernel_without_a_module_compiles_beside_ours():
+    done = python("import archsim.base.jit, numba; print(numba.njit(eval('lambda: 7', {}))())")
+    assert done.stdout == "7\n", done.stderr

@@ -25,7 +25,9 @@ class _Announcer(event.Listener):  # type: ignore[misc]
     announced = False
 
     def on_start(self, started: Any) -> None:
-        if not self.announced and started.data["dispatcher"].py_func.__module__.startswith("archsim."):
+        # Users' own kernels come here too, and one made by `exec` has no module.
+        module = started.data["dispatcher"].py_func.__module__ or ""
+        if not self.announced and module.startswith("archsim."):
             self.announced = True
             later = "later runs reuse them" if _kernel_folder() else "set ARCHSIM_CACHE to keep them"
             logging.getLogger("archsim").info("compiling kernels, which takes some seconds; %s", later)
