@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from archsim.base.errors import InputError
 from archsim.base.files import AnyPath
 from archsim.base.progress import Progress, silent
 from archsim.catalog.machines import DEFAULT_MACHINE, machine
@@ -21,7 +20,7 @@ from archsim.explore.metrics import Row, metrics
 from archsim.explore.results import Sweep
 from archsim.explore.space import Point, Space
 from archsim.explore.store import Store, open_store
-from archsim.explore.workers import FAILED, INVALID, OK, Task, Workers, local_workers
+from archsim.explore.workers import OK, Finished, Task, Workers, local_workers
 from archsim.explore.workload_list import Workload, Workloads, by_name, trace_of
 from archsim.hardware.machine import Machine
 from archsim.sim.estimate import Estimate
@@ -129,7 +128,7 @@ class _Run:
                 self._progress("recording", done, len(recordings))
         for task, finished in workers.run(self._tasks()):
             key = task.key if finished.status == OK else None
-            self._save(task.number, task.point, finished.status, finished.reason, key, finished.metrics)
+            self._save(task.number, task.point, finished, key)
         return self._reused
 
     def _groups(self) -> Iterator[tuple[tuple[str, dict[str, Any]], Iterator[tuple[int, Point]]]]:
@@ -145,29 +144,23 @@ class _Run:
                 trace = self._sources.trace(name, varied)
             except Exception as error:
                 for number, point in points:
-                    self._refuse(number, point, error)
+                    self._save(number, point, Finished.by(error))
                 continue
             baseline = self._baselines[name]
             for number, point in points:
                 try:
                     built = self._space.machine_at(point)
                 except Exception as error:
-                    self._refuse(number, point, error)
+                    self._save(number, point, Finished.by(error))
                     continue
                 if self._store.has(key := self._keys.of(trace, built, baseline.key)):
                     self._reused += 1
-                    self._save(number, point, OK, key=key)
+                    self._save(number, point, Finished(OK), key)
                 else:
                     yield Task(number, point, key, trace, built, baseline.estimates)
 
-    def _refuse(self, number: int, point: Point, error: Exception) -> None:
-        if isinstance(error, InputError):
-            self._save(number, point, INVALID, str(error))
-        else:
-            self._save(number, point, FAILED, f"{type(error).__name__}: {error}")
-
-    def _save(self, number: int, point: Point, *outcome: Any, **named: Any) -> None:
-        self._store.save(number, point, *outcome, **named)
+    def _save(self, number: int, point: Point, finished: Finished, key: str | None = None) -> None:
+        self._store.save(number, point, finished.status, finished.reason, key, finished.metrics)
         self._done += 1
         self._progress("simulating", self._done, self._space.size)
 

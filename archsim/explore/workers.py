@@ -43,6 +43,13 @@ class Finished:
     reason: str = ""
     metrics: Row | None = None
 
+    @classmethod
+    def by(cls, error: Exception) -> "Finished":
+        """Bad input makes a point invalid, and any other error makes it fail."""
+        if isinstance(error, InputError):
+            return cls(INVALID, str(error))
+        return cls(FAILED, f"{type(error).__name__}: {error}")
+
 
 class Workers(Protocol):
     def record(self, recordings: Iterable[Callable[[], object]]) -> Iterator[None]:
@@ -55,10 +62,8 @@ class Workers(Protocol):
 def evaluate(trace: Callable[[], Trace], machine: Machine, baseline: Mapping[str, Estimate]) -> Finished:
     try:
         return Finished(OK, metrics=metrics(simulate(trace(), machine), baseline))
-    except InputError as error:
-        return Finished(INVALID, str(error))
     except Exception as error:
-        return Finished(FAILED, f"{type(error).__name__}: {error}")
+        return Finished.by(error)
 
 
 class InProcess:

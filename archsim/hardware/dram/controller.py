@@ -66,7 +66,7 @@ class DramController:
     def _bank_ps(self) -> int:
         config, timing, activates = self._config, self._config.timing, self._banks["activates"]
         of_rank = activates.reshape(config.channels * config.ranks, -1).sum(axis=1).max()
-        cycles = max(activates.max() * (timing.tras + timing.trp), of_rank * timing.tfaw // 4)
+        cycles = max(activates.max() * timing.trc, of_rank * timing.tfaw // 4)
         activates[:] = 0
         return int(cycles) * config.tck
 
